@@ -1,0 +1,1 @@
+"""The tokenizers that come with polysim. They are loaded through entry points, like anyone's."""

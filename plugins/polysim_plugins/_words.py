@@ -1,0 +1,64 @@
+"""What the shipped tokenizers agree a word is, outside Japanese and Korean."""
+
+import functools
+from collections.abc import Iterable
+from itertools import pairwise
+
+import regex
+
+import polysim
+
+# Signs that change a word's meaning stay attached: -5 is not 5, .5 is not 5, and C# is not C.
+_NUMBER_START = r"(?:(?<![\p{Latin}\p{N})\]%−-])[−-]\.?|(?<![\p{L}\p{N}.)\]])\.)(?=\d)"
+_NAME_END = r"(?<=\p{Latin})(?:#|\+\+)(?![\p{Latin}+#])"
+_LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
+_JOINER = r"(?:(?<=\d)[.,](?=\d)|(?<=\p{L})['’](?=\p{L})|_+)"
+_WORD = regex.compile(rf"(?:{_NUMBER_START})?{_LETTERS}(?:{_JOINER}{_LETTERS})*(?:{_NAME_END})?|(?=\S)\X")
+_HAS_SIGN = regex.compile(r"[−.-]\d|#|\+\+")
+
+
+def find_words(text: str) -> list[str]:
+    """Words and numbers, and every other character on its own."""
+    return [word for match in _WORD.findall(text) for word in match.split()]
+
+
+def split_by_script(text: str) -> list[tuple[polysim.Script, str]]:
+    """Japanese and Hangul runs whole, and the words of everything else."""
+    if text.isascii():
+        return [("other", text)] if text.isalpha() else [("other", word) for word in find_words(text)]
+    parts: list[tuple[polysim.Script, str]] = []
+    for script, run in polysim.script_runs(text):
+        if script == "other":
+            parts += [(script, word) for word in find_words(run)]
+        else:
+            parts.append((script, run))
+    return parts
+
+
+def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
+    """Cut a text where ICU says. ICU counts UTF-16 units, in which emoji and rare kanji are two long."""
+    cuts = [0, *boundaries]
+    if cuts[-1] != len(text):
+        cuts = _to_code_points(text, cuts)
+    if _HAS_SIGN.search(text):
+        attached = {cut for sign in _signs().finditer(text) for cut in _cuts_beside(sign)}
+        cuts = [cut for cut in cuts if cut not in attached]
+    return " ".join([text[start:end] for start, end in pairwise(cuts)]).split()
+
+
+@functools.cache
+def _signs() -> regex.Pattern[str]:
+    return regex.compile(f"(?P<before>{_NUMBER_START})|{_NAME_END}")
+
+
+def _cuts_beside(sign: regex.Match[str]) -> range:
+    shift = 1 if sign["before"] else 0
+    return range(sign.start() + shift, sign.end() + shift)
+
+
+def _to_code_points(text: str, cuts: list[int]) -> list[int]:
+    positions = []
+    for position, character in enumerate(text):
+        positions += [position, position] if character > "\uffff" else [position]
+    positions.append(len(text))
+    return [positions[cut] for cut in cuts]

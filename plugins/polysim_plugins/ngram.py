@@ -1,0 +1,49 @@
+"""Character n-grams for Japanese and Korean, which need no dictionary and miss no word."""
+
+import functools
+
+import polysim
+from polysim_plugins._words import split_by_script
+
+
+class Ngram:
+    """Character n-grams over kana, kanji and Hangul; whole words for other scripts."""
+
+    splits_on_whitespace = True
+
+    def __init__(self, min_n: int = 1, max_n: int = 2, jamo: bool = False) -> None:
+        if type(min_n) is not int or type(max_n) is not int or not 1 <= min_n <= max_n:
+            raise polysim.PolysimError(
+                f"ngram needs whole numbers with 1 <= min_n <= max_n, not min_n={min_n!r} and max_n={max_n!r}."
+            )
+        if not isinstance(jamo, bool):
+            raise polysim.PolysimError(f"ngram's option jamo is true or false, not {jamo!r}.")
+        self._min_n, self._max_n, self._jamo = min_n, max_n, jamo
+
+    def __call__(self, text: str) -> list[str]:
+        tokens: list[str] = []
+        for script, run in split_by_script(text):
+            if script == "hangul" and self._jamo:
+                run = polysim.to_jamo(run)
+            if script == "other" or len(run) <= self._min_n:
+                tokens.append(run)
+            else:
+                spans = _cached_spans if len(run) <= 100 else _spans
+                tokens += map(run.__getitem__, spans(len(run), self._min_n, self._max_n))
+        return tokens
+
+
+def _spans(length: int, min_n: int, max_n: int) -> list[slice]:
+    return [
+        slice(start, end)
+        for start in range(length)
+        for end in range(start + min_n, min(start + max_n, length) + 1)
+    ]
+
+
+_cached_spans = functools.cache(_spans)
+
+
+@polysim.hookimpl
+def polysim_register_tokenizers(register: polysim.Register) -> None:
+    register("ngram", Ngram)

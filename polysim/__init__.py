@@ -1,0 +1,97 @@
+"""How alike two texts are, in and across English, Japanese and Korean."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from polysim.comparing import distance, distance_matrix, similarity, similarity_matrix
+    from polysim.corpus.reader import Record, read_records
+    from polysim.embeddings.exporting import export
+    from polysim.embeddings.sentence_model import SentenceModel
+    from polysim.embeddings.word_model import WordModel
+    from polysim.embeddings.words import WordVectors
+    from polysim.errors import PolysimError, PolysimWarning, UnknownWordError
+    from polysim.evaluation.evaluate import evaluate
+    from polysim.evaluation.result import Evaluation
+    from polysim.loading import load
+    from polysim.model import Model
+    from polysim.text import Script, is_punctuation, script_runs, to_jamo
+    from polysim.tokenization.hooks import Register, hookimpl
+    from polysim.tokenization.registry import register_tokenizer
+    from polysim.tokenization.tokenizer import Tokenizer, get_tokenizer, tokenize
+    from polysim.training.train import train
+    from polysim.vectorizers.cooccurrence import CooccurrenceVectorizer
+    from polysim.vectorizers.counts import BowVectorizer, TfidfVectorizer
+    from polysim.vectorizers.labels import LabelEncoder, OneHotEncoder
+else:
+    # Each name is imported on first use, so that a program pays only for what it needs.
+    _MODULES = {
+        "comparing": "distance distance_matrix similarity similarity_matrix",
+        "corpus.reader": "Record read_records",
+        "embeddings.exporting": "export",
+        "embeddings.sentence_model": "SentenceModel",
+        "embeddings.word_model": "WordModel",
+        "embeddings.words": "WordVectors",
+        "errors": "PolysimError PolysimWarning UnknownWordError",
+        "evaluation.evaluate": "evaluate",
+        "evaluation.result": "Evaluation",
+        "loading": "load",
+        "model": "Model",
+        "text": "Script is_punctuation script_runs to_jamo",
+        "tokenization.hooks": "Register hookimpl",
+        "tokenization.registry": "register_tokenizer",
+        "tokenization.tokenizer": "Tokenizer get_tokenizer tokenize",
+        "training.train": "train",
+        "vectorizers.cooccurrence": "CooccurrenceVectorizer",
+        "vectorizers.counts": "BowVectorizer TfidfVectorizer",
+        "vectorizers.labels": "LabelEncoder OneHotEncoder",
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                globals()[name] = getattr(importlib.import_module(f"polysim.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'polysim' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, *globals()})
+
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BowVectorizer",
+    "CooccurrenceVectorizer",
+    "Evaluation",
+    "LabelEncoder",
+    "Model",
+    "OneHotEncoder",
+    "PolysimError",
+    "PolysimWarning",
+    "Record",
+    "Register",
+    "Script",
+    "SentenceModel",
+    "TfidfVectorizer",
+    "Tokenizer",
+    "UnknownWordError",
+    "WordModel",
+    "WordVectors",
+    "distance",
+    "distance_matrix",
+    "evaluate",
+    "export",
+    "get_tokenizer",
+    "hookimpl",
+    "is_punctuation",
+    "load",
+    "read_records",
+    "register_tokenizer",
+    "script_runs",
+    "similarity",
+    "similarity_matrix",
+    "to_jamo",
+    "tokenize",
+    "train",
+]

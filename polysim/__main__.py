@@ -1,0 +1,3 @@
+from polysim.cli.main import main
+
+raise SystemExit(main())

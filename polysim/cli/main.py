@@ -1,0 +1,76 @@
+"""Finds the command, runs it, and turns errors and notices into messages."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import polysim
+from polysim.errors import PolysimError, PolysimWarning, check_choice
+
+# Only the module of the command that is run gets imported.
+COMMANDS = {
+    "compare": "score how alike texts are",
+    "train": "train a model on your own text",
+    "neighbors": "list the words nearest to a word",
+    "evaluate": "measure models against labelled files",
+    "export": "write word vectors for other tools",
+    "tokenize": "show how a text is split",
+    "tokenizers": "list the tokenizers and their plugins",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"polysim: {message}. See `{self.prog} --help`.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console's own encoding may lack Japanese or Korean, and files and pipes should be UTF-8.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", PolysimWarning)
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"polysim: note: {message}", file=sys.stderr
+            )
+            _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except PolysimError as error:
+        print(f"polysim: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("polysim: Out of memory. Use less input or smaller options.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("polysim: Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
+        return 141
+    return 0
+
+
+def _run(arguments: list[str]) -> None:
+    if not arguments or arguments[0].startswith("-"):
+        _overview().parse_args(arguments or ["--help"])
+    name = arguments[0]
+    check_choice("command", name, COMMANDS)
+    command = importlib.import_module(f"polysim.cli.{name}")
+    parser = _Parser(prog=f"polysim {name}", description=command.__doc__, allow_abbrev=False)
+    command.add_arguments(parser)
+    command.run(parser.parse_intermixed_args(arguments[1:]))
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = _Parser(prog="polysim", description=polysim.__doc__)
+    parser.add_argument("--version", action="version", version=f"polysim {polysim.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

@@ -1,0 +1,83 @@
+"""Turns a file, compressed or not, into lines of text."""
+
+import codecs
+import importlib
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from polysim.errors import PolysimError
+
+_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp932", "euc-jp", "cp949", "cp1252")
+_SNIFFED_BYTES = 1 << 18
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that says what is in a file: `.csv` for `a.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
+
+
+def check_file(path: Path) -> None:
+    if path.is_dir():
+        raise PolysimError(f"{path} is a folder. Name the files in it, as in {path / '*'}.")
+    if not path.exists():
+        raise PolysimError(f"There is no file {path}. Check its name and the current folder.")
+
+
+def open_compressed(path: Path, suffix: str, mode: str) -> Any:
+    """Open a binary file through the compression that `suffix` names, if any."""
+    module = _COMPRESSORS.get(suffix.lower())
+    return importlib.import_module(module).open(path, mode) if module else path.open(mode)
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Yield each line, ending in a plain newline however it was saved. Bytes that do not fit are an error."""
+    with _open(path) as file:
+        encoding = encoding or _detect(file.peek(_SNIFFED_BYTES))
+        try:
+            lines = io.TextIOWrapper(file, encoding)
+        except LookupError:
+            raise PolysimError(f"Unknown encoding {encoding!r}. Try utf-8, cp932, euc-jp or cp949.") from None
+        try:
+            if first := lines.readline():
+                yield first.removeprefix("\ufeff")
+            yield from lines
+        except UnicodeError:
+            where = f"{path}, line {_first_undecodable_line(path, encoding)}" if path.is_file() else path
+            raise PolysimError(
+                f"{where} is not valid {encoding} text. Save it as UTF-8 text, or name its encoding with "
+                "--encoding (such as cp932, euc-jp or cp949)."
+            ) from None
+
+
+@contextmanager
+def _open(path: Path) -> Iterator["io.BufferedReader"]:
+    check_file(path)
+    try:
+        with io.BufferedReader(open_compressed(path, path.suffix, "rb"), _SNIFFED_BYTES) as file:
+            yield file
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PolysimError(f"Cannot read {path}: {cause}. Check that it is whole and readable.") from error
+
+
+def _detect(start: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(start, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")  # only the start was seen
+
+
+def _first_undecodable_line(path: Path, encoding: str) -> int:
+    codecs.register_error("polysim.mark", lambda error: ("\udfff", error.end))  # type: ignore[attr-defined]
+    with _open(path) as file:
+        lines = io.TextIOWrapper(file, encoding, errors="polysim.mark")
+        try:
+            return next((number for number, line in enumerate(lines, 1) if "\udfff" in line), 1)
+        except UnicodeError:  # UTF-16 without its byte-order mark
+            return 1

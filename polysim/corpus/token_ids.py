@@ -1,0 +1,192 @@
+"""Tokenizes texts into integer ids: the one path from text to every model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from polysim.errors import PolysimError, excerpt
+from polysim.ragged import Ints, Ragged
+from polysim.tokenization.tokenizer import Tokenizer
+
+Text: TypeAlias = str | Sequence[str]
+
+_BATCH_SIZE = 1 << 18  # characters; the strings of a batch then stay in the CPU's cache
+_CACHE_SIZE = 1 << 23  # token ids; text without spaces would otherwise be cached whole
+_SLICE = re.compile(rf".{{1,{_BATCH_SIZE}}}\S*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class TokenIds:
+    """Tokenized texts. `rows` holds, for each text, positions in `tokens`."""
+
+    tokens: list[str]
+    rows: Ragged
+
+    def counts(self) -> Ints:
+        counts = np.zeros(len(self.tokens), np.int64)
+        np.add.at(counts, self.rows.values, 1)  # bincount would copy the corpus to 64 bits
+        return counts
+
+    def numbers_in(self, index: dict[str, int]) -> Ints:
+        """Each token's number in a vocabulary, or -1."""
+        return np.array([index.get(token, -1) for token in self.tokens], np.int32)
+
+
+class Numbering(Protocol):
+    def number(self, texts: list[str]) -> tuple[Ragged, list[str]]:
+        """Number the space-separated parts of texts in first-seen order. Also gives the parts that are new."""
+
+
+class PartNumbers:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+
+    def number(self, texts: list[str]) -> tuple[Ragged, list[str]]:
+        known = len(self._numbers)
+        rows = _look_up(list(map(str.split, texts)), self._numbers)
+        return rows, list(islice(reversed(self._numbers), len(self._numbers) - known))[::-1]
+
+
+def to_token_ids(
+    texts: Iterable[Text],
+    tokenizer: Tokenizer,
+    advance: Callable[[int], None] | None = None,
+    numbering: Callable[[], Numbering] = PartNumbers,
+) -> TokenIds:
+    """Tokenize texts, reading them once. Token lists are taken as they are. Ids are in first-seen order."""
+    indexer = _Indexer(tokenizer, numbering)
+    parts = []
+    for batch in _batches(texts):
+        parts.append(indexer.index(batch))
+        if advance:
+            advance(len(parts[-1].values))
+    return TokenIds(indexer.tokens(), Ragged.concatenate(parts))
+
+
+def check_many(texts: object) -> None:
+    if isinstance(texts, str):
+        raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
+    if isinstance(texts, bytes) or not isinstance(texts, Iterable):
+        raise PolysimError(f"Expected a list of texts, not {type(texts).__name__}.")
+
+
+def fit_if_needed(tokenizer: Tokenizer, texts: Iterable[Text]) -> tuple[Tokenizer, Iterable[Text]]:
+    """Let a tokenizer that learns from the corpus do so, and return texts that can still be read."""
+    if not tokenizer.needs_fit:
+        return tokenizer, texts
+    check_many(texts)
+    if isinstance(texts, Iterator):
+        texts = list(texts)
+    return tokenizer.fit(text for text in texts if isinstance(text, str)), texts
+
+
+def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    """Group texts into batches that are all strings or all token lists."""
+    check_many(texts)
+    batch: list[Text] = []
+    size, strings = 0, True
+    for number, text in enumerate(texts, 1):
+        is_string = isinstance(text, str)
+        if not is_string and not isinstance(text, list | tuple | np.ndarray):
+            raise PolysimError(
+                f"Text {number} is {excerpt(text)} ({type(text).__name__}), but a text is a string or a list "
+                'of tokens. Replace missing values with "".'
+            )
+        if batch and (size + len(text) > _BATCH_SIZE or is_string != strings):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size, strings = size + len(text) + 1, is_string
+    if batch:
+        yield batch
+
+
+def _look_up(rows: Sequence[Sequence[str]], numbers: dict[str, int]) -> Ragged:
+    lengths = list(map(len, rows))
+    values = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32, sum(lengths))
+    return Ragged.from_lengths(values, lengths)
+
+
+class _Finished(dict[str, int]):
+    """The id of each token that a plugin gives, or -1, so that filters run once for each distinct token."""
+
+    def __init__(self, tokenizer: Tokenizer, ids: dict[str, int]) -> None:
+        self._finish, self._ids = tokenizer.finish, ids
+
+    def __missing__(self, raw: str) -> int:
+        token = self._finish(raw)
+        self[raw] = number = self._ids[token] if token else -1
+        return number
+
+
+class _Indexer:
+    """Most of a text repeats, so where the plugin allows, each space-separated part is tokenized only once."""
+
+    def __init__(self, tokenizer: Tokenizer, numbering: Callable[[], Numbering]) -> None:
+        self._tokenizer, self._new_numbering = tokenizer, numbering
+        self._ids: dict[str, int] = defaultdict(count().__next__)
+        self._finished = _Finished(tokenizer, self._ids)
+        self._forget_parts()
+
+    def tokens(self) -> list[str]:
+        return list(self._ids)
+
+    def index(self, batch: list[Text]) -> Ragged:
+        texts = [text for text in batch if isinstance(text, str)]
+        if not texts:
+            return self._index_token_lists(batch)
+        if not self._tokenizer.splits_on_whitespace:
+            return self._tokenize(texts)
+        if len(texts[0]) > _BATCH_SIZE:  # alone in its batch; all its words at once might not fit in memory
+            values = np.concatenate(
+                [self._index_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])]
+            )
+            return Ragged.from_lengths(values, [len(values)])
+        return self._index_parts(texts)
+
+    def _index_token_lists(self, batch: list[Text]) -> Ragged:
+        if not all(issubclass(kind, str) for kind in set(map(type, chain.from_iterable(batch)))):
+            odd = next(token for token in chain.from_iterable(batch) if not isinstance(token, str))
+            raise PolysimError(f"A token must be a string, not {type(odd).__name__} ({excerpt(odd)}).")
+        return _look_up(batch, self._ids)
+
+    def _tokenize(self, texts: list[str]) -> Ragged:
+        return _look_up(self._tokenizer.split(texts), self._finished).drop_negative()
+
+    def _index_parts(self, texts: list[str]) -> Ragged:
+        if len(self._part_ids.values) > _CACHE_SIZE:
+            self._forget_parts()
+        rows, new_parts = self._parts.number(texts)
+        self._part_ids.extend(self._tokenize(new_parts))
+        return rows.expand(Ragged(self._part_ids.values, self._part_ids.offsets))
+
+    def _forget_parts(self) -> None:
+        self._parts = self._new_numbering()
+        self._part_ids = _GrowingRagged()
+
+
+class _GrowingRagged:
+    """Rows that can be appended to in amortised constant time. The arrays have unused room at their ends."""
+
+    def __init__(self) -> None:
+        self.values: Ints = np.empty(0, np.int32)
+        self.offsets: Ints = np.zeros(1, np.int64)
+        self._rows = 0
+
+    def extend(self, rows: Ragged) -> None:
+        end = int(self.offsets[self._rows])
+        self.values = self._write(self.values, end, rows.values)
+        self.offsets = self._write(self.offsets, self._rows + 1, rows.offsets[1:] + end)
+        self._rows += len(rows)
+
+    @staticmethod
+    def _write(array: Ints, start: int, values: Ints) -> Ints:
+        if start + len(values) > len(array):
+            array = np.concatenate([array[:start], np.empty(start + len(values), array.dtype)])
+        array[start : start + len(values)] = values
+        return array

@@ -1,0 +1,47 @@
+"""Chooses which tokens a model keeps."""
+
+import numpy as np
+
+from polysim.corpus.token_ids import TokenIds
+from polysim.errors import PolysimError
+from polysim.ragged import Ints
+
+
+class NoTokensError(PolysimError):
+    """There are texts, but none has a token."""
+
+
+def check_has_tokens(corpus: TokenIds) -> None:
+    if not len(corpus.rows):
+        raise PolysimError(
+            "There are no texts to learn from. If they came from a generator, it may be used up."
+        )
+    if not len(corpus.rows.values):
+        raise NoTokensError(
+            "The texts have no tokens: they are blank, or the punctuation filter and stop words removed "
+            "everything. To keep punctuation, give the tokenizer the option drop_punctuation=false."
+        )
+
+
+def frequent_first(corpus: TokenIds, min_count: int = 1, max_vocab_size: int | None = None) -> Ints:
+    """The ids of the tokens to keep, most frequent first and first seen among equals."""
+    check_has_tokens(corpus)
+    counts = corpus.counts()
+    if counts.max() < min_count:
+        raise PolysimError(
+            f"min_count={min_count} removed every word: the most frequent has a count of {counts.max()}. "
+            "Lower min_count or add text."
+        )
+    order = np.argsort(-counts, kind="stable")
+    return order[: np.count_nonzero(counts >= min_count)][:max_vocab_size]
+
+
+def keep_only(corpus: TokenIds, kept: Ints) -> TokenIds:
+    """Number the `kept` tokens in the order given, and drop the others."""
+    numbers = np.full(len(corpus.tokens), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    return TokenIds([corpus.tokens[token] for token in kept.tolist()], corpus.rows.renumber(numbers))
+
+
+def alphabetical(corpus: TokenIds, ids: Ints) -> Ints:
+    return np.array(sorted(ids.tolist(), key=corpus.tokens.__getitem__), np.int64)

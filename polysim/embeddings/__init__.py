@@ -1,0 +1,1 @@
+"""Dense vectors for words and sentences. Using them needs only NumPy."""

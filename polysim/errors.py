@@ -1,0 +1,55 @@
+"""The errors and notices that users see."""
+
+import difflib
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+
+
+class PolysimError(Exception):
+    """A problem that the user can mend. The message gives the cause and the remedy."""
+
+
+class UnknownWordError(PolysimError, KeyError):
+    """A word that has no vector."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put the message in quotes
+
+
+class PolysimWarning(UserWarning):
+    """A result stands, but the user should know something about it."""
+
+
+def notify(message: str) -> None:
+    """Warn, pointing at the line of the user's code that called polysim."""
+    package = os.path.dirname(__file__) + os.sep  # noqa: PTH120
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PolysimWarning, stacklevel=level)
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> PolysimError:
+    choices = sorted(known)
+    near = difflib.get_close_matches(str(name), choices, n=1)
+    guess = f" Did you mean {near[0]!r}?" if near else ""
+    return PolysimError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(choices) or '(none)'}.")
+
+
+def check_choice(kind: str, name: object, known: Iterable[str]) -> None:
+    choices = list(known)
+    if name not in choices:
+        raise unknown_name(kind, name, choices)
+
+
+def check_count(name: str, value: object, at_least: int = 1) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < at_least:
+        raise PolysimError(f"{name} must be a whole number of at least {at_least}, not {value!r}.")
+
+
+def excerpt(text: object, length: int = 40) -> str:
+    """Quote the start of a user's text in a message."""
+    shown = str(text)
+    return repr(shown if len(shown) <= length else shown[:length] + "…")

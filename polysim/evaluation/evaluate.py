@@ -1,0 +1,43 @@
+"""`evaluate`: one entry for every task."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from polysim.corpus.reader import read_pairs
+from polysim.errors import check_choice, check_count
+from polysim.evaluation.result import Evaluation
+from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
+from polysim.evaluation.words import evaluate_analogies, evaluate_words, read_analogies
+from polysim.loading import ModelLike, resolve
+from polysim.store import StrPath
+from polysim.tokenization.tokenizer import TokenizerLike
+
+TASKS = ("sts", "translation", "words", "analogies")
+
+
+def evaluate(
+    task: str,
+    file: StrPath,
+    model: ModelLike,
+    *,
+    tokenizer: TokenizerLike | None = None,
+    columns: Sequence[str | int] = (),
+    encoding: str | None = None,
+    restrict_vocab: int = 300_000,
+) -> Evaluation:
+    """Measure a model on a file.
+
+    `sts` and `words` read two texts and a score from each row, `translation` two texts, and `analogies` four
+    words. The word tasks use only the `restrict_vocab` most frequent words.
+    """
+    check_choice("task", task, TASKS)
+    check_count("restrict_vocab", restrict_vocab)
+    if task == "analogies":
+        questions = read_analogies(Path(file), encoding)
+        model = resolve(model, tokenizer, lambda: map(" ".join, questions))
+        return evaluate_analogies(model, questions, restrict_vocab)
+    pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))
+    model = resolve(model, tokenizer, lambda: texts_of(pairs))
+    if task == "words":
+        return evaluate_words(model, pairs, restrict_vocab)
+    return evaluate_sts(model, pairs) if task == "sts" else evaluate_translation(model, pairs)

@@ -1,0 +1,46 @@
+"""Sentence similarity, and finding translations."""
+
+import numpy as np
+
+from polysim.corpus.reader import Pair
+from polysim.evaluation.result import Evaluation, correlations
+from polysim.metrics import METRICS, Rows, unit_rows
+from polysim.model import Model
+from polysim.ragged import Floats
+from polysim.topk import top_k
+
+
+def texts_of(pairs: list[Pair]) -> list[str]:
+    return [pair.a for pair in pairs] + [pair.b for pair in pairs]
+
+
+def cosines(model: Model, pairs: list[Pair]) -> Floats:
+    rows = model.encode(texts_of(pairs))
+    return METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
+
+
+def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
+    scores = correlations(cosines(model, pairs), np.array([pair.score for pair in pairs]))
+    return Evaluation(scores, float(model.coverage(texts_of(pairs)).mean()), len(pairs))
+
+
+def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
+    """How often the nearest text of the other column is a partner. A repeated text has all of its partners."""
+    texts = texts_of(pairs)
+    rows, size = unit_rows(model.encode(texts)), len(pairs)
+    forward = _top_1(texts[:size], rows[:size], texts[size:], rows[size:])
+    backward = _top_1(texts[size:], rows[size:], texts[:size], rows[:size])
+    scores: dict[str, float | None] = {
+        "forward": forward,
+        "backward": backward,
+        "mean": (forward + backward) / 2,
+    }
+    return Evaluation(scores, float(model.coverage(texts).mean()), size)
+
+
+def _top_1(queries: list[str], query_rows: Rows, partners: list[str], partner_rows: Rows) -> float:
+    right = set(zip(queries, partners, strict=True))
+    best, scores = top_k(query_rows, partner_rows, 1)
+    found = zip(queries, best[:, 0].tolist(), scores[:, 0].tolist(), strict=True)
+    # A query with nothing in common with any text has found nothing, even if its partner comes first.
+    return sum(score != 0 and (query, partners[at]) in right for query, at, score in found) / len(queries)

@@ -1,0 +1,65 @@
+"""Word similarity and analogies, scored as gensim scores them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from polysim.corpus.files import read_lines
+from polysim.corpus.reader import Pair
+from polysim.embeddings.word_model import WordModel
+from polysim.errors import PolysimError, excerpt
+from polysim.evaluation.result import Evaluation, correlations
+from polysim.evaluation.sentences import texts_of
+from polysim.metrics import Rows, squared_norms, unit_rows
+from polysim.model import Model
+from polysim.ragged import Ints
+from polysim.topk import top_k
+
+
+def read_analogies(path: Path, encoding: str | None) -> list[list[str]]:
+    """word2vec's format: four words a line, under optional `: section` lines."""
+    questions = []
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        words = line.split()
+        if not words or words[0].startswith(":"):
+            continue
+        if len(words) != 4:
+            raise PolysimError(
+                f"{path}, line {number} is {excerpt(line.strip())}, but an analogy is four words, as in "
+                "'man king woman queen'. Mend the line, or start it with ':'."
+            )
+        questions.append(words)
+    if not questions:
+        raise PolysimError(f"{path} has no analogies. Give four words on each line.")
+    return questions
+
+
+def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Evaluation:
+    vectors, rows = _look_up(model, texts_of(pairs), restrict_vocab)
+    a, b = rows.reshape(2, -1)
+    known = (a >= 0) & (b >= 0)
+    cosines = (vectors[a[known]] * vectors[b[known]]).sum(axis=1)
+    expected = np.array([pair.score for pair in pairs])[known]
+    return Evaluation(correlations(cosines, expected), float(known.mean()), len(pairs))
+
+
+def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab: int) -> Evaluation:
+    """The answer to `a b c ?` is the word nearest to b - a + c, other than those three."""
+    vectors, rows = _look_up(model, [word for question in questions for word in question], restrict_vocab)
+    rows = rows.reshape(-1, 4)
+    rows = rows[(rows >= 0).all(axis=1)]
+    a, b, c, d = rows.T
+    answers, _ = top_k(vectors[b] - vectors[a] + vectors[c], vectors, 1, excluded=rows[:, :3])
+    accuracy = float((answers[:, 0] == d).mean()) if len(rows) else None
+    return Evaluation({"accuracy": accuracy}, len(rows) / len(questions), len(questions))
+
+
+def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows, Ints]:
+    """Unit vectors, and each word's row in them or -1. A model without a word list encodes the given words."""
+    if isinstance(model, WordModel):
+        found = [model.words.find(word) for word in words]
+        rows = np.array([-1 if row is None or row >= restrict_vocab else row for row in found])
+        return unit_rows(model.words.vectors[:restrict_vocab]), rows
+    distinct, rows = np.unique(np.array([word.casefold() for word in words], object), return_inverse=True)
+    vectors = unit_rows(model.encode(distinct.tolist()))
+    return vectors, np.where(squared_norms(vectors)[rows] > 0, rows, -1)

@@ -1,0 +1,244 @@
+"""The update step for CPUs. `reference.py` says what it computes.
+
+Threads run it at once on the same tables, without locks. A sample is a small (bags x outputs) product:
+all its scores come first, then one pass over the dimensions with six output rows held in registers.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from polysim.kernels.compiling import inlined, kernel
+from polysim.kernels.samples import CACHE_LINE, Samples
+from polysim.kernels.simd import (
+    LANES,
+    VECTOR_BYTES,
+    clamp,
+    load,
+    load_splat,
+    prefetch,
+    six_sums,
+    splat,
+    store,
+)
+from polysim.ragged import Floats, Ints
+
+_BLOCK = 6  # output rows at a time
+_PREFETCH_AHEAD = 2  # samples
+_U = np.uint64  # unsigned indices spare Numba's check for negative ones
+
+
+def padded_width(vector_size: int) -> int:
+    floats = CACHE_LINE // 4
+    return -(-vector_size // floats) * floats
+
+
+def update(
+    inputs: Floats,
+    outputs: Floats,
+    vector_size: int,
+    samples: Samples,
+    count: int,
+    rate: float,
+    loss_every: int,
+) -> tuple[float, int]:
+    """Take a step on each of the first `count` samples in turn. The tables' padding must be zero.
+
+    Returns the summed loss and the number of bags of every `loss_every`-th sample; logarithms are slow.
+    """
+    most_bags = int(np.diff(samples.sample_bags[: count + 1]).max(initial=0))
+    rows = np.zeros((2 * most_bags + 2) * inputs.shape[1], np.float32)
+    rows = rows[-rows.ctypes.data % CACHE_LINE // 4 :]
+    scores = np.zeros((2, most_bags, LANES), np.float32)
+    addresses = np.zeros((2, most_bags), np.int64)
+    return _update(inputs, outputs, vector_size, samples, count, rate, loss_every, rows, scores, addresses)
+
+
+@kernel
+def _update(
+    input_table: Floats,
+    output_table: Floats,
+    vector_size: int,
+    samples: Samples,
+    count: int,
+    rate: float,
+    loss_every: int,
+    scratch: Floats,
+    scores: Floats,
+    addresses: Ints,
+) -> tuple[float, int]:
+    inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs = samples
+    stride, size = 4 * input_table.shape[1], VECTOR_BYTES * -(-vector_size // LANES)
+    inputs_at, outputs_at = _address(input_table), _address(output_table)
+    spare_row = _address(scratch)  # fills out a short group of rows, and stays zero
+    means, receivers = addresses[0], addresses[1]  # where each bag's mean is, and where its gradient goes
+    scores_at = _address(scores)
+    errors_at = scores_at + len(receivers) * VECTOR_BYTES
+    block = np.zeros((2, LANES), np.float32)  # the labels of a block, and its rates: zero past its end
+    loss, loss_bags, next_loss = 0.0, 0, 0
+
+    for sample in range(count):
+        ahead = min(sample + _PREFETCH_AHEAD, count - 1)
+        for at in range(sample_outputs[_U(ahead)], sample_outputs[_U(ahead + 1)]):
+            _prefetch_row(outputs_at + outputs[_U(at)] * stride, stride)
+        _prefetch_row(
+            inputs_at + inputs[_U(bag_offsets[_U(sample_bags[_U(ahead + 1)])] - 1)] * stride, stride
+        )
+
+        first_bag = sample_bags[_U(sample)]
+        bags = sample_bags[_U(sample + 1)] - first_bag
+        for bag in range(bags):
+            start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
+            if stop - start == 1:
+                means[_U(bag)] = receivers[_U(bag)] = inputs_at + inputs[_U(start)] * stride
+                continue
+            mean = means[_U(bag)] = spare_row + (2 * bag + 1) * stride
+            receivers[_U(bag)] = mean + stride
+            for offset in range(0, size, VECTOR_BYTES):
+                store(mean + stride + offset, splat(0.0))
+            share, so_far = splat(1 / (stop - start)), spare_row
+            for at in range(start, stop, 4):
+                a = inputs_at + inputs[_U(at)] * stride
+                b = inputs_at + inputs[_U(at + 1)] * stride if at + 1 < stop else spare_row
+                c = inputs_at + inputs[_U(at + 2)] * stride if at + 2 < stop else spare_row
+                d = inputs_at + inputs[_U(at + 3)] * stride if at + 3 < stop else spare_row
+                for offset in range(0, size, VECTOR_BYTES):
+                    four = (load(a + offset) + load(b + offset)) + (load(c + offset) + load(d + offset))
+                    store(mean + offset, load(so_far + offset) + share * four)
+                so_far = mean
+
+        measured = sample == next_loss
+        last_output = sample_outputs[_U(sample + 1)]
+        for first in range(sample_outputs[_U(sample)], last_output, _BLOCK):
+            used = min(_BLOCK, last_output - first)
+            for lane in range(_BLOCK):
+                block[0, lane] = labels[_U(first + min(lane, used - 1))]
+                block[1, lane] = rate if lane < used else 0.0
+            rows = (
+                outputs_at + outputs[_U(first)] * stride,
+                outputs_at + outputs[_U(first + 1)] * stride if used > 1 else spare_row,
+                outputs_at + outputs[_U(first + 2)] * stride if used > 2 else spare_row,
+                outputs_at + outputs[_U(first + 3)] * stride if used > 3 else spare_row,
+                outputs_at + outputs[_U(first + 4)] * stride if used > 4 else spare_row,
+                outputs_at + outputs[_U(first + 5)] * stride if used > 5 else spare_row,
+            )
+            for bag in range(bags):
+                store(scores_at + bag * VECTOR_BYTES, _dots(means[_U(bag)], rows, size))
+            wanted, rates = load(_address(block)), load(_address(block) + VECTOR_BYTES)
+            for bag in range(bags):
+                predicted = _sigmoid(load(scores_at + bag * VECTOR_BYTES))
+                store(errors_at + bag * VECTOR_BYTES, rates * (wanted - predicted))
+            if bags == 1:
+                _add_gradients_of_one(rows, means[0], errors_at, receivers[0], size)
+            else:
+                _add_gradients(rows, means, errors_at, receivers, bags, size)
+            if measured:
+                for bag in range(bags):
+                    for lane in range(used):
+                        loss += _cross_entropy(scores[0, bag, lane], block[0, lane])
+
+        for bag in range(bags):
+            start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
+            if stop - start > 1:
+                for at in range(start, stop):
+                    _add_into(inputs_at + inputs[_U(at)] * stride, receivers[_U(bag)], size)
+        if measured:
+            loss_bags, next_loss = loss_bags + bags, next_loss + loss_every
+    return loss, loss_bags
+
+
+@inlined
+def _address(array: Floats) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]
+
+
+@inlined
+def _prefetch_row(row: int, stride: int) -> None:
+    for offset in range(0, stride, CACHE_LINE):
+        prefetch(row + offset)
+
+
+@inlined
+def _add_into(target: int, source: int, size: int) -> None:
+    for offset in range(0, size, VECTOR_BYTES):
+        store(target + offset, load(target + offset) + load(source + offset))
+
+
+@inlined
+def _dots(mean: int, rows: tuple[int, ...], size: int) -> Any:
+    d0 = d1 = d2 = d3 = d4 = d5 = splat(0.0)
+    for offset in range(0, size, VECTOR_BYTES):
+        h = load(mean + offset)
+        d0, d1 = d0 + h * load(rows[0] + offset), d1 + h * load(rows[1] + offset)
+        d2, d3 = d2 + h * load(rows[2] + offset), d3 + h * load(rows[3] + offset)
+        d4, d5 = d4 + h * load(rows[4] + offset), d5 + h * load(rows[5] + offset)
+    return six_sums((d0, d1, d2, d3, d4, d5))
+
+
+@inlined
+def _sigmoid(scores: Any) -> Any:
+    """(1 + tanh(x / 2)) / 2 by a Padé approximant of tanh, within 5e-5."""
+    x = clamp(scores * splat(0.5), splat(-4.97), splat(4.97))
+    y = x * x
+    above = x * (splat(135135.0) + y * (splat(17325.0) + y * (splat(378.0) + y)))
+    below = splat(270270.0) + y * (splat(124740.0) + y * (splat(6300.0) + y * splat(56.0)))
+    return splat(0.5) + above / below
+
+
+@inlined
+def _add_gradients_of_one(rows: tuple[int, ...], mean: int, errors: int, receiver: int, size: int) -> None:
+    """With one bag, it is the six errors that stay in registers."""
+    e0, e1, e2 = load_splat(errors), load_splat(errors + 4), load_splat(errors + 8)
+    e3, e4, e5 = load_splat(errors + 12), load_splat(errors + 16), load_splat(errors + 20)
+    for offset in range(0, size, VECTOR_BYTES):
+        h, total = load(mean + offset), load(receiver + offset)
+        total = _exchange(rows[0] + offset, e0, h, _exchange(rows[1] + offset, e1, h, total))
+        total = _exchange(rows[2] + offset, e2, h, _exchange(rows[3] + offset, e3, h, total))
+        total = _exchange(rows[4] + offset, e4, h, _exchange(rows[5] + offset, e5, h, total))
+        store(receiver + offset, total)
+
+
+@inlined
+def _exchange(address: int, error: Any, h: Any, total: Any) -> Any:
+    output = load(address)
+    store(address, output + error * h)
+    return total + error * output
+
+
+@inlined
+def _add_gradients(
+    rows: tuple[int, ...], means: Ints, errors_at: int, receivers: Ints, bags: int, size: int
+) -> None:
+    for offset in range(0, size, VECTOR_BYTES):
+        o0, o1, o2 = load(rows[0] + offset), load(rows[1] + offset), load(rows[2] + offset)
+        o3, o4, o5 = load(rows[3] + offset), load(rows[4] + offset), load(rows[5] + offset)
+        g0 = g1 = g2 = g3 = g4 = g5 = splat(0.0)
+        for bag in range(bags):
+            errors, receiver = errors_at + bag * VECTOR_BYTES, receivers[_U(bag)] + offset
+            h, total = load(means[_U(bag)] + offset), load(receiver)
+            e = load_splat(errors)
+            g0, total = g0 + e * h, total + e * o0
+            e = load_splat(errors + 4)
+            g1, total = g1 + e * h, total + e * o1
+            e = load_splat(errors + 8)
+            g2, total = g2 + e * h, total + e * o2
+            e = load_splat(errors + 12)
+            g3, total = g3 + e * h, total + e * o3
+            e = load_splat(errors + 16)
+            g4, total = g4 + e * h, total + e * o4
+            e = load_splat(errors + 20)
+            g5, total = g5 + e * h, total + e * o5
+            store(receiver, total)
+        # Loaded again, because a word may be drawn twice.
+        store(rows[0] + offset, load(rows[0] + offset) + g0)
+        store(rows[1] + offset, load(rows[1] + offset) + g1)
+        store(rows[2] + offset, load(rows[2] + offset) + g2)
+        store(rows[3] + offset, load(rows[3] + offset) + g3)
+        store(rows[4] + offset, load(rows[4] + offset) + g4)
+        store(rows[5] + offset, load(rows[5] + offset) + g5)
+
+
+@inlined
+def _cross_entropy(score: float, label: float) -> float:
+    return (score + abs(score)) / 2 - score * label + math.log1p(math.exp(-abs(score)))

@@ -1,0 +1,50 @@
+"""Progress on standard error: a bar on a terminal, and a line at each milestone anywhere."""
+
+import sys
+import time
+from typing import Self
+
+_MOST_EPOCH_LINES = 25
+
+
+class Progress:
+    """Counts work done. With `shown=None` it is silent unless standard error is a terminal."""
+
+    def __init__(self, label: str, unit: str, total: int | None = None, *, shown: bool | None) -> None:
+        from tqdm import tqdm
+
+        on_terminal = sys.stderr.isatty()
+        self._shown = on_terminal if shown is None else shown
+        self._unit, self._total, self._done = unit, total, 0
+        self._started = time.perf_counter()
+        self._bar = tqdm(
+            desc=label,
+            total=total,
+            unit=f" {unit}",
+            unit_scale=True,
+            leave=False,
+            disable=not (self._shown and on_terminal),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bar.close()
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        self._bar.update(amount)
+
+    def say(self, line: str) -> None:
+        if self._shown:
+            self._bar.write(line, file=sys.stderr)
+
+    def finish_epoch(self, epoch: int, epochs: int, loss: float) -> None:
+        """Report the loss of an epoch, counted from 1. The many short epochs of a small corpus share lines."""
+        self._bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
+        if epoch in (1, epochs) or epoch % -(-epochs // _MOST_EPOCH_LINES) == 0:
+            rate = self._done / (time.perf_counter() - self._started)
+            left = self._bar.format_interval(((self._total or 0) - self._done) / rate)
+            speed = f"{self._bar.format_sizeof(rate)} {self._unit}/s"
+            self.say(f"epoch {epoch}/{epochs}  loss {loss:.4f}  {speed}  {left} left")

@@ -1,0 +1,80 @@
+"""Rows of different lengths in one flat array: the token ids of many texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Ints
+    offsets: Ints
+
+    @classmethod
+    def from_lengths(cls, values: Ints, lengths: ArrayLike) -> Self:
+        lengths = np.asarray(lengths, np.int64)
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        lengths.cumsum(out=offsets[1:])
+        return cls(values, offsets)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            return cls.from_lengths(np.empty(0, np.int32), [])
+        values = np.concatenate([part.values for part in parts])
+        return cls.from_lengths(values, np.concatenate([part.lengths for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def row_numbers(self) -> Ints:
+        """The row that each value is in."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    def slice(self, start: int, stop: int) -> "Ragged":
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, rows: Ints) -> "Ragged":
+        """The given rows, in the given order."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[1:][rows] - starts
+        offsets = Ragged.from_lengths(self.values, lengths).offsets
+        positions = (starts - offsets[:-1]).repeat(lengths)
+        positions += np.arange(len(positions))
+        return Ragged(self.values[positions], offsets)
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """Replace each value with that row of `table`."""
+        starts = table.offsets[self.values]
+        if (table.offsets[1:][self.values] - starts == 1).all():
+            return Ragged(table.values[starts], self.offsets)
+        expanded = table.take(self.values)
+        return Ragged(expanded.values, expanded.offsets[self.offsets])
+
+    def drop_negative(self) -> "Ragged":
+        kept = self.values >= 0
+        if kept.all():
+            return self
+        return Ragged(self.values[kept], self.offsets - np.searchsorted(np.flatnonzero(~kept), self.offsets))
+
+    def renumber(self, new_numbers: Ints) -> "Ragged":
+        """Look each value up in `new_numbers`, dropping those that map to -1."""
+        return Ragged(new_numbers[self.values], self.offsets).drop_negative()

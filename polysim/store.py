@@ -1,0 +1,187 @@
+"""Saved folders: a manifest, a JSON file of strings and a safetensors file of arrays.
+
+The two data files are named after their contents and the manifest is replaced last. So a save that fails
+or is killed at any point leaves the previous one whole, and files that users keep in the folder stay.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from polysim.errors import PolysimError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+MANIFEST = "polysim.json"
+_OWN_FILE = re.compile(
+    r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
+    r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
+)
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
+
+
+@dataclass
+class Saved:
+    """What a folder holds. `settings` is small and readable; `strings` has the long lists."""
+
+    kind: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    strings: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+def check_destination(folder: StrPath) -> None:
+    """Refuse to save over anything but an earlier save, or where nothing can be written."""
+    path = Path(folder)
+    nearest = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
+    if not nearest.is_dir():
+        raise PolysimError(f"{nearest} is a file, and a model is saved as a folder. Choose another name.")
+    if not os.access(nearest, os.W_OK):
+        raise PolysimError(f"Cannot save to {path}: {nearest} is not writable. Choose another folder.")
+    if path.exists() and not _is_saved(path) and not all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir()):
+        raise PolysimError(
+            f"{path} holds other files and is not a polysim model, so it was left as it is. "
+            "Choose a new or empty folder."
+        )
+
+
+def save(folder: StrPath, saved: Saved) -> None:
+    path = Path(folder)
+    check_destination(path)
+    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    strings = _to_json(saved.strings)
+    with _reporting_failure(path):
+        path.mkdir(parents=True, exist_ok=True)
+        with _partial_file(path) as partial:
+            partial.write_bytes(strings)
+            strings_name = _publish(partial, path / f"strings-{_digest(partial)}.json")
+        with _partial_file(path) as partial:
+            safetensors.numpy.save_file(arrays, partial)
+            partial.chmod((path / strings_name).stat().st_mode)  # the library makes it private to its owner
+            arrays_name = _publish(partial, path / f"arrays-{_digest(partial)}.safetensors")
+    manifest = {"format_version": FORMAT_VERSION, "kind": saved.kind, "settings": saved.settings}
+    with replacing(path / MANIFEST) as partial:
+        partial.write_bytes(_to_json(manifest | {"arrays": arrays_name, "strings": strings_name}, indent=1))
+    for file in path.iterdir():
+        if _OWN_FILE.fullmatch(file.name) and file.name not in (arrays_name, strings_name):
+            with suppress(OSError):  # Windows keeps a mapped file; the next save removes it
+                file.unlink()
+
+
+def load(folder: StrPath) -> Saved:
+    """Open a saved folder, with its arrays memory-mapped and read-only."""
+    path = Path(folder)
+    if not (path / MANIFEST).is_file():
+        raise PolysimError(
+            f"{path} is not a polysim model: it has no {MANIFEST}. Give the folder that `polysim train` made."
+        )
+    with reporting_damage(path):
+        manifest = json.loads((path / MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise PolysimError(
+                f"{path} has format version {manifest['format_version']}, and this polysim reads up to "
+                f"{FORMAT_VERSION}. Upgrade polysim to open it."
+            )
+        if not all(_OWN_FILE.fullmatch(manifest[part]) for part in ("strings", "arrays")):
+            raise ValueError("the manifest names a foreign file")
+        strings = json.loads((path / manifest["strings"]).read_bytes())
+        return Saved(manifest["kind"], manifest["settings"], strings, _map_arrays(path / manifest["arrays"]))
+
+
+@contextmanager
+def reporting_damage(folder: StrPath) -> Iterator[None]:
+    """Turn whatever a malformed folder makes its reader raise into one clear error."""
+    try:
+        yield
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        safetensors.SafetensorError,
+    ) as error:
+        raise PolysimError(
+            f"{folder} is damaged ({type(error).__name__}: {error}). Copy it again, or train it again."
+        ) from error
+
+
+@contextmanager
+def replacing(file: StrPath) -> Iterator[Path]:
+    """Give a scratch path to write to, which takes the place of `file` only if all goes well."""
+    path = Path(file)
+    with _reporting_failure(path), _partial_file(path.parent) as partial:
+        yield partial
+        _publish(partial, path)
+
+
+def _is_saved(folder: Path) -> bool:
+    try:
+        return "format_version" in json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+@contextmanager
+def _reporting_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, safetensors.SafetensorError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PolysimError(
+            f"Could not write {path}: {cause}. Nothing was replaced. Check the path and the free space."
+        ) from error
+
+
+@contextmanager
+def _partial_file(folder: Path) -> Iterator[Path]:
+    partial = folder / f".partial-{os.urandom(6).hex()}"
+    try:
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _publish(partial: Path, final: Path) -> str:
+    with partial.open("rb+") as file:
+        os.fsync(file.fileno())
+    partial.replace(final)
+    return final.name
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _to_json(value: object, indent: int | None = None) -> bytes:
+    try:
+        text = json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+    except TypeError as error:
+        raise PolysimError(f"Cannot save: {error}. Tokenizer options and state must fit in JSON.") from error
+    return text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def _map_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    # The library checks the header against the file, but would copy the arrays.
+    with safetensors.safe_open(path, "numpy"):
+        mapped = np.asarray(np.memmap(path, np.uint8, "r"))
+    data_start = 8 + int.from_bytes(mapped[:8].tobytes(), "little")
+    header = json.loads(mapped[8:data_start].tobytes())
+    data = mapped[data_start:]
+    return {
+        name: data[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        for name, entry in header.items()
+    }

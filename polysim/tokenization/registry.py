@@ -1,0 +1,107 @@
+"""Finds tokenizer plugins, and keeps a broken one from harming the rest."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import metadata
+
+import pluggy
+
+from polysim.errors import PolysimError, unknown_name
+from polysim.tokenization import hooks
+from polysim.tokenization.hooks import Factory, Split
+
+
+@dataclass(frozen=True)
+class Registration:
+    name: str
+    factory: Factory
+    entry_point: metadata.EntryPoint | None = None
+
+    @property
+    def package(self) -> str | None:
+        return _package(self.entry_point) if self.entry_point else None
+
+
+@dataclass(frozen=True)
+class BrokenPlugin:
+    name: str
+    package: str | None
+    error: str
+
+
+class Registry:
+    def __init__(self, entry_points: Iterable[metadata.EntryPoint] = ()) -> None:
+        self.broken: list[BrokenPlugin] = []
+        self._claims: dict[str, list[Registration]] = {}
+        for entry_point in entry_points:
+            try:
+                registrations = _load_plugin(entry_point)
+            except (Exception, SystemExit) as error:
+                cause = f"{type(error).__name__}: {error}"
+                self.broken.append(BrokenPlugin(entry_point.name, _package(entry_point), cause))
+                continue
+            for registration in registrations:
+                self._claims.setdefault(registration.name, []).append(registration)
+
+    def registrations(self) -> list[Registration]:
+        return [claim for name in sorted(self._claims) for claim in self._claims[name]]
+
+    def replace(self, name: str, factory: Factory) -> None:
+        _check_registration(name, factory)
+        self._claims[name] = [Registration(name, factory)]
+
+    def find(self, name: str) -> Registration:
+        claims = self._claims.get(name)
+        if not claims:
+            broken = "".join(
+                f" The plugin {plugin.name!r} of {plugin.package} failed to load ({plugin.error})."
+                for plugin in self.broken
+            )
+            raise PolysimError(f"{unknown_name('tokenizer', name, self._claims)}{broken}")
+        if len(claims) > 1:
+            packages = " and ".join(str(claim.package) for claim in claims)
+            raise PolysimError(f"The tokenizer {name!r} is claimed by {packages}. Uninstall all but one.")
+        return claims[0]
+
+
+@functools.cache
+def installed() -> Registry:
+    """The registry of this process, loaded on first use."""
+    return Registry(metadata.entry_points(group=hooks.GROUP))
+
+
+def register_tokenizer(name: str, function: Split) -> None:
+    """Make a function from `str` to `list[str]` available by name. Registering a name again replaces it."""
+    _check_registration(name, function)
+    installed().replace(name, lambda: function)
+
+
+def _load_plugin(entry_point: metadata.EntryPoint) -> list[Registration]:
+    # A manager for each plugin, because an exception in one hook would end the call for all.
+    manager = pluggy.PluginManager(hooks.GROUP)
+    manager.add_hookspecs(hooks)
+    manager.register(entry_point.load(), entry_point.name)
+    manager.check_pending()
+    found: list[Registration] = []
+
+    def register(name: str, factory: Factory) -> None:
+        _check_registration(name, factory)
+        found.append(Registration(name, factory, entry_point))
+
+    hook = manager.hook.polysim_register_tokenizers
+    if not hook.get_hookimpls():
+        raise PolysimError("it has no polysim_register_tokenizers function marked with @polysim.hookimpl")
+    hook(register=register)
+    return found
+
+
+def _check_registration(name: object, function: object) -> None:
+    if not isinstance(name, str) or not name or ":" in name:
+        raise PolysimError(f"A tokenizer's name is a string without a colon, not {name!r}.")
+    if not callable(function):
+        raise PolysimError(f"The tokenizer {name!r} must be a function, not {type(function).__name__}.")
+
+
+def _package(entry_point: metadata.EntryPoint) -> str | None:
+    return entry_point.dist.name if entry_point.dist else None

@@ -1,0 +1,100 @@
+"""Records a tokenizer with its model, and checks on loading that it still splits texts the same way."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from polysim.errors import PolysimError, notify
+from polysim.store import Saved
+from polysim.tokenization import registry
+from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike, get_tokenizer
+
+_PROBES = (
+    "She didn't pay $3.50, so we sent C# e-mails to a@b.org: 😀",
+    "𠮷田さんは図書館で、ｺｰﾋｰを２杯飲みました。",
+    "나는 학교에서 친구 3명을 만났습니다!",
+)
+
+
+@dataclass
+class MissingTokenizer:
+    """Stands in for a plugin that is gone, so that word vectors and token lists still work."""
+
+    problem: str
+    record: dict[str, Any]
+    state: object
+
+    def __call__(self, text: str) -> list[str]:
+        raise PolysimError(self.problem)
+
+
+def record_tokenizer(tokenizer: Tokenizer, saved: Saved) -> None:
+    saved.strings["tokenizer_state"] = getattr(tokenizer.plugin, "state", None)
+    if isinstance(tokenizer.plugin, MissingTokenizer):
+        saved.settings["tokenizer"] = tokenizer.plugin.record
+        return
+    claims = [claim for claim in registry.installed().registrations() if claim.name == tokenizer.name]
+    saved.settings["tokenizer"] = {
+        "name": tokenizer.name,
+        "package": claims[0].package if claims else None,
+        "version": tokenizer.version,
+        "options": tokenizer.options,
+        "steps": asdict(tokenizer.steps),
+        "probes": {text: _probe(tokenizer, text) for text in _PROBES},
+    }
+
+
+def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) -> Tokenizer:
+    record, state = saved.settings["tokenizer"], saved.strings["tokenizer_state"]
+    steps = Steps(**record["steps"])
+    if replacement is None or replacement == record["name"]:
+        try:
+            if record["name"] is None:
+                raise PolysimError("It was a function without a registered name.")
+            tokenizer = get_tokenizer(record["name"], **record["options"], **record["steps"])
+        except PolysimError as error:
+            problem = _explain_absence(record, error)
+            notify(f"{problem} Word vectors and token lists work without it.")
+            return Tokenizer(
+                MissingTokenizer(problem, record, state), record["name"], record["options"], steps
+            )
+    elif isinstance(replacement, Tokenizer | str):
+        tokenizer = get_tokenizer(replacement)
+    else:
+        tokenizer = get_tokenizer(replacement, **record["steps"])
+    if state is not None and tokenizer.needs_fit:
+        tokenizer.plugin.state = state  # type: ignore[attr-defined]
+    _compare(tokenizer, record)
+    return tokenizer
+
+
+def _probe(tokenizer: Tokenizer, text: str) -> list[str] | None:
+    try:
+        return tokenizer(text)
+    except PolysimError:  # a tokenizer for one format may refuse ordinary sentences
+        return None
+
+
+def _explain_absence(record: dict[str, Any], error: PolysimError) -> str:
+    name, package = record["name"], record["package"]
+    remedies = ["pass it with polysim.load(path, tokenizer=...)"]
+    if name and not package:
+        remedies.insert(0, f"call polysim.register_tokenizer({name!r}, function) before loading")
+    elif package and package != "polysim":
+        remedies.insert(0, f"install {package} (`pip install` its folder or git URL)")
+    return f"This model's tokenizer is not available. {error} To mend it, {', or '.join(remedies)}."
+
+
+def _compare(tokenizer: Tokenizer, record: dict[str, Any]) -> None:
+    for text, then in record["probes"].items():
+        now = _probe(tokenizer, text)
+        if now != then:
+            notify(
+                f"The tokenizer {tokenizer.label!r} splits {text!r} as {now}, but this model was trained "
+                f"with {then}. Pass the original with polysim.load(path, tokenizer=...), or train again."
+            )
+            return
+    if tokenizer.name == record["name"] and tokenizer.version != record["version"]:
+        notify(
+            f"This model was trained with version {record['version']} of the tokenizer {tokenizer.label!r}, "
+            f"and this is {tokenizer.version}. A few texts may split differently."
+        )

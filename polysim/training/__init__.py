@@ -1,0 +1,1 @@
+"""Trains models. Only the trainers themselves import torch and Numba."""

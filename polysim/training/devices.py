@@ -1,0 +1,56 @@
+"""Chooses the device and the threads that torch uses."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from polysim.errors import PolysimError, unknown_name
+from polysim.kernels.samples import CACHE_LINE
+
+
+def choose_device(name: str) -> torch.device:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d{1,2})?", str(name)):
+        raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
+    device = torch.device("cpu" if name == "auto" else str(name))
+    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    if (device.index or 0) >= present[device.type]:
+        raise PolysimError(
+            f"PyTorch {torch.__version__} finds no device {name} here. Use the device cpu or auto."
+        )
+    return device
+
+
+def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
+    """A table of zeros that starts on a cache line."""
+    try:
+        # NumPy asks the system for huge pages, which make random access to rows faster.
+        memory = np.zeros(rows * columns + CACHE_LINE, np.float32)
+        aligned = memory[-memory.ctypes.data % CACHE_LINE // 4 :][: rows * columns]
+        return torch.from_numpy(aligned.reshape(rows, columns)).to(device)
+    except (MemoryError, RuntimeError) as error:
+        raise PolysimError(
+            f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "
+            "free. Lower vector_size or max_vocab_size, or raise min_count."
+        ) from error
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def check_finite(loss: float, alpha: float, *tables: torch.Tensor) -> None:
+    # A sum is finite only if every term is, and needs no copy.
+    if not math.isfinite(loss + sum(table.sum().item() for table in tables)):
+        raise PolysimError(
+            f"Training diverged: the loss is no longer a finite number, so no model was made. Lower alpha from {alpha:g}."
+        )

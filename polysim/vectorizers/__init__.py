@@ -1,0 +1,1 @@
+"""Sparse vectors from counts, with scikit-learn's interface."""

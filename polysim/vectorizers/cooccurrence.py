@@ -1,0 +1,62 @@
+"""Word vectors from which tokens appear near each other."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from polysim.corpus.counting import count_cooccurrences
+from polysim.errors import check_choice, check_count
+from polysim.ragged import Ragged
+from polysim.store import Saved
+from polysim.tokenization.tokenizer import Tokenizer
+from polysim.vectorizers.counts import Vectorizer
+
+_CSR_PARTS = ("data", "indices", "indptr")
+
+
+@dataclass(eq=False)
+class CooccurrenceVectorizer(Vectorizer):
+    """`fit` makes `matrix_`, tokens x tokens. `transform` gives each text the sum of its tokens' rows."""
+
+    kind: ClassVar[str] = "cooccurrence"
+    _: KW_ONLY
+    window: int = 2
+    weighting: Literal["counts", "presence", "ppmi"] = "counts"
+
+    @classmethod
+    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+        vectorizer = super().from_saved(saved, tokenizer)
+        size = len(vectorizer.vocabulary_)
+        vectorizer.matrix_ = csr_array(tuple(saved.arrays[part] for part in _CSR_PARTS), shape=(size, size))
+        vectorizer.matrix_.check_format()
+        return vectorizer
+
+    def _to_saved(self) -> Saved:
+        saved = super()._to_saved()
+        saved.arrays |= {part: getattr(self.matrix_, part) for part in _CSR_PARTS}
+        return saved
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_count("window", self.window)
+        check_choice("weighting", self.weighting, ("counts", "presence", "ppmi"))
+
+    def _learn(self, rows: Ragged) -> None:
+        matrix = count_cooccurrences(rows, len(self.vocabulary_), self.window)
+        if self.weighting != "counts":
+            matrix = matrix.sign() if self.weighting == "presence" else positive_pmi(matrix)
+        self.matrix_: csr_array = matrix.astype(np.float32)
+
+    def _from_ids(self, rows: Ragged) -> Any:
+        return self._count(rows) @ self.matrix_
+
+
+def positive_pmi(counts: csr_array) -> csr_array:
+    """max(0, ln(P(a, b) / (P(a) P(b))))"""
+    pmi = counts.astype(np.float64)
+    expected = pmi.sum(axis=1).repeat(np.diff(pmi.indptr)) * pmi.sum(axis=0)[pmi.indices]
+    pmi.data = np.log(pmi.data * pmi.sum() / expected).clip(0)
+    pmi.eliminate_zeros()
+    return pmi

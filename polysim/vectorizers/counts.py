@@ -1,0 +1,127 @@
+"""Bag of words and TF-IDF."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from polysim.corpus.counting import count_tokens
+from polysim.corpus.token_ids import Text, TokenIds
+from polysim.corpus.vocabulary import NoTokensError, alphabetical, frequent_first
+from polysim.errors import check_choice, check_count
+from polysim.metrics import Rows, unit_rows
+from polysim.model import Model, check_shape
+from polysim.ragged import Floats, Ints, Ragged
+from polysim.store import Saved
+from polysim.tokenization.tokenizer import Tokenizer
+from polysim.vectorizers.estimator import Estimator
+
+
+@dataclass(eq=False)
+class Vectorizer(Estimator, Model):
+    """A model with a column for each token, in alphabetical order. Every token is kept by default."""
+
+    _: KW_ONLY
+    min_count: int = 1
+    max_vocab_size: int | None = None
+
+    def encode(self, texts: Iterable[Text]) -> Rows:
+        return self.transform(texts)
+
+    def fit_allowing_blanks(self, texts: Iterable[Text]) -> Self:
+        """Like `fit`, but texts without a single token give a model without columns."""
+        try:
+            return self.fit(texts)
+        except NoTokensError:
+            self._set_vocabulary(self._start_tokenizer().fit([]), [])
+            self._learn(Ragged.concatenate([]))
+            return self
+
+    @classmethod
+    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+        vectorizer = cls(tokenizer, **saved.settings["options"])
+        vectorizer._set_vocabulary(tokenizer, saved.strings["words"])
+        return vectorizer
+
+    def _to_saved(self) -> Saved:
+        self.fitted_tokenizer()
+        options = {name: value for name, value in self.get_params().items() if name != "tokenizer"}
+        return Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)})
+
+    def _vocabulary(self) -> dict[str, int]:
+        return self.vocabulary_
+
+    def _check_parameters(self) -> None:
+        check_count("min_count", self.min_count)
+        if self.max_vocab_size is not None:
+            check_count("max_vocab_size", self.max_vocab_size)
+
+    def _choose_tokens(self, corpus: TokenIds) -> Ints:
+        return alphabetical(corpus, frequent_first(corpus, self.min_count, self.max_vocab_size))
+
+    def _count(self, rows: Ragged) -> Rows:
+        return count_tokens(rows, len(self.vocabulary_))
+
+
+@dataclass(eq=False)
+class BowVectorizer(Vectorizer):
+    """How often each token occurs in each text or, if `binary`, whether it does."""
+
+    kind: ClassVar[str] = "bow"
+    _: KW_ONLY
+    binary: bool = False
+
+    def _from_ids(self, rows: Ragged) -> Any:
+        return self._count(rows).sign() if self.binary else self._count(rows)
+
+
+@dataclass(eq=False)
+class TfidfVectorizer(Vectorizer):
+    """count × (ln((1 + texts) / (1 + texts with the token)) + 1), in rows of length 1, as in scikit-learn."""
+
+    kind: ClassVar[str] = "tfidf"
+    _: KW_ONLY
+    sublinear_tf: bool = False
+    norm: Literal["l2"] | None = "l2"
+
+    def fit_transform(self, texts: Iterable[Text], y: object = None) -> Any:
+        counts = self._count(self._fit_vocabulary(texts))
+        self._learn_idf(counts)
+        return self._weigh(counts)
+
+    @classmethod
+    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+        vectorizer = super().from_saved(saved, tokenizer)
+        vectorizer.idf_ = saved.arrays["idf"]
+        check_shape("idf", vectorizer.idf_, (len(vectorizer.vocabulary_),))
+        return vectorizer
+
+    def _to_saved(self) -> Saved:
+        saved = super()._to_saved()
+        saved.arrays["idf"] = self.idf_
+        return saved
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.norm is not None:
+            check_choice("norm", self.norm, ["l2"])
+
+    def _learn(self, rows: Ragged) -> None:
+        self._learn_idf(self._count(rows))
+
+    def _from_ids(self, rows: Ragged) -> Any:
+        return self._weigh(self._count(rows))
+
+    def _learn_idf(self, counts: Rows) -> None:
+        texts_with_token = np.bincount(counts.indices, minlength=counts.shape[1])
+        self.idf_: Floats = (np.log((1 + counts.shape[0]) / (1 + texts_with_token)) + 1).astype(np.float32)
+
+    def _weigh(self, counts: Rows) -> Rows:
+        if self.sublinear_tf:
+            counts.data = 1 + np.log(counts.data)
+        counts.data *= self.idf_[counts.indices]
+        return unit_rows(counts) if self.norm else counts
+
+
+VECTORIZERS: dict[str, type[Vectorizer]] = {"bow": BowVectorizer, "tfidf": TfidfVectorizer}
