@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from polysim.comparing import distance, distance_matrix, similarity, similarity_matrix
     from polysim.corpus.reader import Record, read_records
+    from polysim.embeddings.aligned_model import AlignedModel
     from polysim.embeddings.exporting import export
     from polysim.embeddings.sentence_model import SentenceModel
     from polysim.embeddings.word_model import WordModel
@@ -13,12 +14,14 @@ if TYPE_CHECKING:
     from polysim.errors import PolysimError, PolysimWarning, UnknownWordError
     from polysim.evaluation.evaluate import evaluate
     from polysim.evaluation.result import Evaluation
+    from polysim.explaining import Explanation, WordMatch, explain
     from polysim.loading import load
     from polysim.model import Model
     from polysim.text import Script, is_punctuation, script_runs, to_jamo
     from polysim.tokenization.hooks import Register, hookimpl
     from polysim.tokenization.registry import register_tokenizer
     from polysim.tokenization.tokenizer import Tokenizer, get_tokenizer, tokenize
+    from polysim.training.aligning import align
     from polysim.training.train import train
     from polysim.vectorizers.cooccurrence import CooccurrenceVectorizer
     from polysim.vectorizers.counts import BowVectorizer, TfidfVectorizer
@@ -28,6 +31,7 @@ else:
     _MODULES = {
         "comparing": "distance distance_matrix similarity similarity_matrix",
         "corpus.reader": "Record read_records",
+        "embeddings.aligned_model": "AlignedModel",
         "embeddings.exporting": "export",
         "embeddings.sentence_model": "SentenceModel",
         "embeddings.word_model": "WordModel",
@@ -35,12 +39,14 @@ else:
         "errors": "PolysimError PolysimWarning UnknownWordError",
         "evaluation.evaluate": "evaluate",
         "evaluation.result": "Evaluation",
+        "explaining": "Explanation WordMatch explain",
         "loading": "load",
         "model": "Model",
         "text": "Script is_punctuation script_runs to_jamo",
         "tokenization.hooks": "Register hookimpl",
         "tokenization.registry": "register_tokenizer",
         "tokenization.tokenizer": "Tokenizer get_tokenizer tokenize",
+        "training.aligning": "align",
         "training.train": "train",
         "vectorizers.cooccurrence": "CooccurrenceVectorizer",
         "vectorizers.counts": "BowVectorizer TfidfVectorizer",
@@ -61,9 +67,11 @@ else:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AlignedModel",
     "BowVectorizer",
     "CooccurrenceVectorizer",
     "Evaluation",
+    "Explanation",
     "LabelEncoder",
     "Model",
     "OneHotEncoder",
@@ -76,11 +84,14 @@ __all__ = [
     "TfidfVectorizer",
     "Tokenizer",
     "UnknownWordError",
+    "WordMatch",
     "WordModel",
     "WordVectors",
+    "align",
     "distance",
     "distance_matrix",
     "evaluate",
+    "explain",
     "export",
     "get_tokenizer",
     "hookimpl",

@@ -9,7 +9,7 @@ import numpy as np
 
 from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
 from polysim.errors import PolysimError, excerpt, notify
-from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, resolve
+from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve
 from polysim.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.model import Model
 from polysim.ragged import Floats
@@ -89,7 +89,7 @@ class Comparer:
         all_texts: Callable[[], Iterable[Text]],
     ) -> None:
         if model is None:
-            model = "bow" if metric.on_tokens or tokenizer is not None else "tfidf"
+            model = "bow" if metric.on_tokens else default_model(tokenizer)
         self._metric = metric
         self._model: Model | None = None
         if model == "bow" or (metric.on_tokens and model in FITTED_ON_THE_SPOT):
@@ -143,7 +143,8 @@ class Comparer:
             first, second = (SCRIPT_NAMES[script] for script in clashes[0])
             notify(
                 f"{first} and {second} texts do not share a space in this model, so scores across these "
-                "languages mean little. Use a model trained on translations (--method pairs)."
+                "languages mean little. Use the model builtin, train one with the method pairs, or join word vectors "
+                "with align."
             )
 
 

@@ -1,5 +1,6 @@
 """From a name or a path to a model."""
 
+import functools
 import importlib
 import os
 from collections.abc import Callable, Iterable
@@ -10,7 +11,6 @@ from polysim import store
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError
 from polysim.model import Model
-from polysim.tokenization.saving import restore_tokenizer
 from polysim.tokenization.tokenizer import TokenizerLike
 
 ModelLike: TypeAlias = Model | store.StrPath
@@ -22,18 +22,33 @@ _KINDS = {
     "cooccurrence": "polysim.vectorizers.cooccurrence:CooccurrenceVectorizer",
     "words": "polysim.embeddings.word_model:WordModel",
     "sentences": "polysim.embeddings.sentence_model:SentenceModel",
+    "aligned": "polysim.embeddings.aligned_model:AlignedModel",
 }
+_BUILTIN = Path(__file__).parent / "builtin"
 FITTED_ON_THE_SPOT = ("bow", "tfidf")
 
 
-def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None) -> Model:
-    """Open a saved model. `tokenizer` takes the place of one that is gone or has changed."""
+def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device: str = "auto") -> Model:
+    """Open "builtin", "hf:NAME" or a saved folder. A `Path` is always a folder.
+
+    `tokenizer` takes the place of one that is gone or has changed. `device` is where a transformer runs.
+    """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
+    if isinstance(model, str) and model.startswith("hf:"):
+        from polysim.embeddings.transformer import TransformerModel
+
+        if tokenizer is not None:
+            raise _has_own_tokenizer()
+        return TransformerModel(model.removeprefix("hf:"), device)
+    if model == "builtin":
+        if tokenizer is not None:
+            raise _has_own_tokenizer()
+        model = _BUILTIN
     if not os.path.exists(model):  # noqa: PTH110 (never raises)
         raise PolysimError(
-            f"There is no model {os.fspath(model)!r}. Give the folder that `polysim train` made or, to "
-            "compare and evaluate, bow or tfidf."
+            f"There is no model {os.fspath(model)!r}. Give builtin, hf:NAME, the folder that `polysim train` "
+            "made or, to compare and evaluate, bow or tfidf."
         )
     saved = store.load(model)
     with store.reporting_damage(model):
@@ -41,20 +56,36 @@ def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None) -> Mod
             raise PolysimError(
                 f"{Path(model)} holds a {saved.kind!r}, which this polysim cannot load as a model."
             )
-        return _model_class(saved.kind).from_saved(saved, restore_tokenizer(saved, tokenizer))
+        return _model_class(saved.kind).from_saved(saved, tokenizer)
+
+
+def default_model(tokenizer: TokenizerLike | None) -> str:
+    """The built-in model has its own tokenizer, so naming one asks for its bag of words."""
+    return "builtin" if tokenizer is None else "bow"
 
 
 def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[], Iterable[Text]]) -> Model:
     """The model that `model=` stands for. `bow` and `tfidf` are fitted on `texts()`."""
     if isinstance(model, Model):
         if tokenizer is not None:
-            raise PolysimError("A model brings its own tokenizer. Leave out tokenizer=, or use bow or tfidf.")
+            raise _has_own_tokenizer()
         return model
+    if isinstance(model, str) and (model == "builtin" or model.startswith("hf:")) and tokenizer is None:
+        return _load_once(model)
     if model in FITTED_ON_THE_SPOT:
         from polysim.vectorizers.counts import VECTORIZERS
 
         return VECTORIZERS[str(model)](tokenizer or "ngram").fit_allowing_blanks(texts())
     return load(model, tokenizer=tokenizer)
+
+
+@functools.lru_cache(maxsize=3)
+def _load_once(name: str) -> Model:
+    return load(name)
+
+
+def _has_own_tokenizer() -> PolysimError:
+    return PolysimError("This model brings its own tokenizer. Leave the tokenizer out, or use bow or tfidf.")
 
 
 def _model_class(kind: str) -> type[Model]:

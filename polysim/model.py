@@ -4,16 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from polysim import store
 from polysim.corpus.token_ids import Text, TokenIds, to_token_ids
 from polysim.metrics import Rows
 from polysim.ragged import Floats
 from polysim.store import Saved, StrPath
 from polysim.text import Script
-from polysim.tokenization.saving import record_tokenizer
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 
 class Model(ABC):
@@ -29,11 +26,13 @@ class Model(ABC):
         """How this model splits a text."""
         return self.fitted_tokenizer()(text)
 
+    @abstractmethod
     def coverage(self, texts: Iterable[Text]) -> Floats:
         """For each text, the share of its tokens that the model has learnt; 0 if it has none."""
-        corpus = self.token_ids(texts)
-        known = corpus.rows.renumber(corpus.numbers_in(self._vocabulary()))
-        return known.lengths / np.maximum(corpus.rows.lengths, 1)
+
+    @abstractmethod
+    def word_parts(self, text: str) -> tuple[list[str], Rows]:
+        """A text's words, and a row for each. The sum of the rows points the way of the text's vector."""
 
     def shares_space(self, a: Script, b: Script) -> bool:
         """Whether a score between texts in these two scripts means anything."""
@@ -41,9 +40,7 @@ class Model(ABC):
 
     def save(self, folder: StrPath) -> None:
         """Write the model to a folder, replacing an earlier model there only once the new one is whole."""
-        saved = self._to_saved()
-        record_tokenizer(self.fitted_tokenizer(), saved)
-        store.save(folder, saved)
+        store.save(folder, self.to_saved())
 
     def token_ids(self, texts: Iterable[Text]) -> TokenIds:
         return to_token_ids(texts, self.fitted_tokenizer())
@@ -52,15 +49,12 @@ class Model(ABC):
     def fitted_tokenizer(self) -> Tokenizer: ...
 
     @abstractmethod
-    def _vocabulary(self) -> dict[str, int]: ...
-
-    @abstractmethod
-    def _to_saved(self) -> Saved: ...
+    def to_saved(self) -> Saved: ...
 
     @classmethod
     @abstractmethod
-    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
-        """Rebuild a model. A ValueError, TypeError or LookupError means that the folder is damaged."""
+    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
+        """Rebuild a model, with `tokenizer` in place of its own if given. A ValueError means a damaged folder."""
 
 
 def check_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:

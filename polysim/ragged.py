@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
+CACHE_LINE = 64  # bytes; the rows of a trained table start on one and fill a whole number of them
+
 
 @dataclass(frozen=True)
 class Ragged:

@@ -29,7 +29,16 @@ _OWN_FILE = re.compile(
     r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
     r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
 )
-_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
+_DTYPES = {
+    "F64": "<f8",
+    "F32": "<f4",
+    "F16": "<f2",
+    "U64": "<u8",
+    "I64": "<i8",
+    "I32": "<i4",
+    "I8": "i1",
+    "U8": "u1",
+}
 
 
 @dataclass
@@ -40,6 +49,19 @@ class Saved:
     settings: dict[str, Any] = field(default_factory=dict)
     strings: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def add_part(self, name: str, part: "Saved") -> None:
+        """Nest one saved thing in another."""
+        self.settings.setdefault("parts", {})[name] = {"kind": part.kind, "settings": part.settings}
+        self.strings.setdefault("parts", {})[name] = part.strings
+        self.arrays |= {f"{name}/{key}": array for key, array in part.arrays.items()}
+
+    def part(self, name: str) -> "Saved":
+        prefix = f"{name}/"
+        arrays = {
+            key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)
+        }
+        return Saved(**self.settings["parts"][name], strings=self.strings["parts"][name], arrays=arrays)
 
 
 def check_destination(folder: StrPath) -> None:

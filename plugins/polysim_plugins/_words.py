@@ -6,33 +6,25 @@ from itertools import pairwise
 
 import regex
 
-import polysim
-
 # Signs that change a word's meaning stay attached: -5 is not 5, .5 is not 5, and C# is not C.
-_NUMBER_START = r"(?:(?<![\p{Latin}\p{N})\]%−-])[−-]\.?|(?<![\p{L}\p{N}.)\]])\.)(?=\d)"
+_NUMBER_START = r"(?:(?<![\p{Latin}\p{N})\]%−\-])[−\-]\.?|(?<![\p{L}\p{N}.)\]])\.)(?=\d)"
 _NAME_END = r"(?<=\p{Latin})(?:#|\+\+)(?![\p{Latin}+#])"
-_LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
+_JAPANESE = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー]&&\w]"
+HANGUL = r"[\p{Hangul}&&\w]"
+_LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー]]"
+_LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
 _JOINER = r"(?:(?<=\d)[.,](?=\d)|(?<=\p{L})['’](?=\p{L})|_+)"
-_WORD = regex.compile(rf"(?:{_NUMBER_START})?{_LETTERS}(?:{_JOINER}{_LETTERS})*(?:{_NAME_END})?|(?=\S)\X")
+# A word or a number, or any other character on its own, with its marks.
+OTHER_WORD = (
+    rf"(?:{_NUMBER_START})?{_LETTERS}(?:{_JOINER}{_LETTERS})*(?:{_NAME_END})?"
+    r"|\p{Regional_Indicator}{2}|[^\s\x1c-\x1f](?:\u200d\p{Extended_Pictographic}|[\p{M}\p{Emoji_Modifier}])*"
+)
 _HAS_SIGN = regex.compile(r"[−.-]\d|#|\+\+")
 
 
-def find_words(text: str) -> list[str]:
-    """Words and numbers, and every other character on its own."""
-    return [word for match in _WORD.findall(text) for word in match.split()]
-
-
-def split_by_script(text: str) -> list[tuple[polysim.Script, str]]:
-    """Japanese and Hangul runs whole, and the words of everything else."""
-    if text.isascii():
-        return [("other", text)] if text.isalpha() else [("other", word) for word in find_words(text)]
-    parts: list[tuple[polysim.Script, str]] = []
-    for script, run in polysim.script_runs(text):
-        if script == "other":
-            parts += [(script, word) for word in find_words(run)]
-        else:
-            parts.append((script, run))
-    return parts
+def split_by_script(text: str) -> list[tuple[str, str, str]]:
+    """Triples with one of three set: a Japanese run, a Hangul run, or a word of any other script."""
+    return [("", "", text)] if text.isascii() and text.isalpha() else _runs().findall(text)
 
 
 def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
@@ -44,6 +36,11 @@ def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
         attached = {cut for sign in _signs().finditer(text) for cut in _cuts_beside(sign)}
         cuts = [cut for cut in cuts if cut not in attached]
     return " ".join([text[start:end] for start, end in pairwise(cuts)]).split()
+
+
+@functools.cache
+def _runs() -> regex.Pattern[str]:
+    return regex.compile(f"({_JAPANESE}+)|({HANGUL}+)|({OTHER_WORD})", regex.VERSION1)
 
 
 @functools.cache

@@ -22,11 +22,10 @@ class Ngram:
 
     def __call__(self, text: str) -> list[str]:
         tokens: list[str] = []
-        for script, run in split_by_script(text):
-            if script == "hangul" and self._jamo:
-                run = polysim.to_jamo(run)
-            if script == "other" or len(run) <= self._min_n:
-                tokens.append(run)
+        for japanese, hangul, word in split_by_script(text):
+            run = japanese or (polysim.to_jamo(hangul) if self._jamo else hangul)
+            if len(run) <= self._min_n:
+                tokens.append(run or word)
             else:
                 spans = _cached_spans if len(run) <= 100 else _spans
                 tokens += map(run.__getitem__, spans(len(run), self._min_n, self._max_n))

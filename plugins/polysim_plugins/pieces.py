@@ -10,6 +10,9 @@ from polysim_plugins._words import split_by_script
 _WORD_START = "▁"
 _UNKNOWN = "<unknown piece>"  # has a space, so no text can contain it
 
+# Symbols in place of the punctuation in C#, -5 and .5, which the filter would drop once it stands alone.
+_SIGNS = str.maketrans("#-.", "♯−⋅")
+
 
 class Pieces:
     """Subword pieces learnt from the corpus, and saved with the model."""
@@ -81,8 +84,13 @@ class Pieces:
     def _mark_words(self, text: str) -> str:
         # Japanese has no spaces, so a mark would only set apart the first word of a sentence.
         marked = " ".join(
-            run if script == "japanese" or polysim.is_punctuation(run) else _WORD_START + run
-            for script, run in split_by_script(text)
+            japanese
+            or (
+                word
+                if word and polysim.is_punctuation(word)
+                else _WORD_START + hangul + word.translate(_SIGNS)
+            )
+            for japanese, hangul, word in split_by_script(text)
         )
         return polysim.to_jamo(marked) if self._jamo else marked
 

@@ -1,10 +1,11 @@
 """Arguments that several commands share."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
-from polysim.loading import load
+from polysim.model import Model
 
 
 def add_tokenizer(parser: ArgumentParser, default: str) -> None:
@@ -29,13 +30,34 @@ def add_file_options(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="the columns of a table to read, by name or by number from 1",
     )
+    add_encoding(parser)
+
+
+def add_encoding(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="of the files, such as cp932 (default: detected)")
 
 
-def load_words(name: str) -> WordVectors:
-    model = load(name)
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", default="auto", metavar="NAME", help="for hf: models: cpu, cuda or mps (default: auto)"
+    )
+
+
+def add_model_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model"
+    )
+
+
+def words_of(model: Model, language: str | None = None) -> WordVectors:
+    if language is not None:
+        if not hasattr(model, "space"):
+            raise PolysimError(
+                "Only a model made by `polysim align` has languages to choose from. Leave it out."
+            )
+        model = model.space(language)
     if not hasattr(model, "words"):
         raise PolysimError(
-            f"{name} is a {model.kind} model, which has no word vectors. Train one with skipgram."
+            f"A {model.kind} model has no word vectors. Use builtin, or train one with skipgram."
         )
     return model.words  # type: ignore[no-any-return]

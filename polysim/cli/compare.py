@@ -1,15 +1,18 @@
 """Score texts against each other, or the two texts in each row of a file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable
+from itertools import combinations, islice
 from pathlib import Path
+from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import print_table, printable, to_json
 from polysim.comparing import Comparer
 from polysim.corpus.reader import Pair, read_pairs
 from polysim.errors import PolysimError
+from polysim.explaining import Explanation, explain
+from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, load, resolve
 from polysim.metrics import METRICS, get_metric
 
 _BATCH_ROWS = 8192
@@ -20,16 +23,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--pairs", type=Path, metavar="FILE", help="score each row of a .tsv, .csv or .jsonl file"
     )
-    parser.add_argument("-m", "--model", help="a model's folder, bow or tfidf (default: tfidf)")
+    parser.add_argument("-m", "--model", help="builtin (the default), hf:NAME, a folder, bow or tfidf")
     arguments.add_tokenizer(parser, "the model's own")
     parser.add_argument(
         "--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)"
     )
+    parser.add_argument("--explain", action="store_true", help="show which words drove each score")
+    arguments.add_device(parser)
     arguments.add_file_options(parser)
     arguments.add_json(parser)
 
 
 def run(options: Namespace) -> None:
+    if options.explain and options.metric != "cosine":
+        raise PolysimError(f"--explain breaks down a cosine, not {options.metric}. Leave one of them out.")
     if options.pairs and not options.texts:
         _compare_pairs(options)
     elif len(options.texts) >= 2 and not options.pairs:
@@ -40,15 +47,30 @@ def run(options: Namespace) -> None:
         )
 
 
+def _prepare(options: Namespace, all_texts: Callable[[], Iterable[str]]) -> tuple[Comparer, ModelLike | None]:
+    model, tokenizer = options.model, options.tokenizer
+    if model is not None and model not in FITTED_ON_THE_SPOT:
+        model, tokenizer = load(model, tokenizer=tokenizer, device=options.device), None
+    elif options.explain:
+        model, tokenizer = resolve(model or default_model(tokenizer), tokenizer, all_texts), None
+    return Comparer(get_metric(options.metric), model, tokenizer, all_texts), model
+
+
 def _compare_texts(options: Namespace) -> None:
     texts = options.texts
-    comparer = Comparer(get_metric(options.metric), options.model, options.tokenizer, lambda: texts)
+    comparer, model = _prepare(options, lambda: texts)
     scores = comparer.score(texts, None, paired=False).tolist()
+    pairs = combinations(range(len(texts)), 2) if options.explain else ()
+    explained = {(a, b): explain(texts[a], texts[b], model=model) for a, b in pairs}
     if options.json:
-        print(to_json({"texts": texts, "scores": scores}))
-    else:
-        numbers = range(1, len(texts) + 1)
-        print_table(["", *map(str, numbers), ""], [[n, *scores[n - 1], texts[n - 1]] for n in numbers])
+        more = [{"pair": pair, **_as_json(explanation)} for pair, explanation in explained.items()]
+        print(to_json({"texts": texts, "scores": scores} | ({"explanations": more} if more else {})))
+        return
+    numbers = range(1, len(texts) + 1)
+    print_table(["", *map(str, numbers), ""], [[n, *scores[n - 1], texts[n - 1]] for n in numbers])
+    for (a, b), explanation in explained.items():
+        print()
+        _print_explanation(explanation, a + 1, b + 1)
 
 
 def _compare_pairs(options: Namespace) -> None:
@@ -62,17 +84,44 @@ def _compare_pairs(options: Namespace) -> None:
         pairs = iter(held)
         return (text for pair in held for text in pair[:2])
 
-    comparer = Comparer(get_metric(options.metric), options.model, options.tokenizer, all_texts)
+    comparer, model = _prepare(options, all_texts)
     while batch := list(islice(pairs, _BATCH_ROWS)):
         scores = comparer.score([pair.a for pair in batch], [pair.b for pair in batch], paired=True).tolist()
-        print("\n".join(_line(pair, score, options.json) for pair, score in zip(batch, scores, strict=True)))
+        for pair, score in zip(batch, scores, strict=True):
+            _print_pair(
+                pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json
+            )
 
 
 def _read(options: Namespace) -> Iterable[Pair]:
     return read_pairs(options.pairs, columns=options.columns, encoding=options.encoding)
 
 
-def _line(pair: Pair, score: float, as_json: bool) -> str:
+def _print_pair(pair: Pair, score: float, explanation: Explanation | None, as_json: bool) -> None:
     if as_json:
-        return to_json({"a": pair.a, "b": pair.b, "score": score})
-    return f"{score:z.3f}\t{printable(pair.a)}\t{printable(pair.b)}"
+        print(
+            to_json(
+                {"a": pair.a, "b": pair.b, "score": score} | (_as_json(explanation) if explanation else {})
+            )
+        )
+        return
+    print(f"{score:z.3f}\t{printable(pair.a)}\t{printable(pair.b)}")
+    if explanation:
+        _print_explanation(explanation, 1, 2)
+        print()
+
+
+def _print_explanation(explanation: Explanation, a: int, b: int) -> None:
+    rows = [
+        [text, word.word, word.contribution, word.match or "", word.cosine if word.match else None]
+        for text, words in ((a, explanation.a), (b, explanation.b))
+        for word in words
+    ]
+    print_table(["text", "word", "adds", "matches", "cosine"], rows)
+
+
+def _as_json(explanation: Explanation) -> dict[str, Any]:
+    return {
+        "a_words": [word._asdict() for word in explanation.a],
+        "b_words": [word._asdict() for word in explanation.b],
+    }

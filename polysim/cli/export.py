@@ -5,10 +5,11 @@ from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.embeddings.exporting import FORMATS, export
+from polysim.loading import load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("-m", "--model", required=True, help="a model's folder")
+    parser.add_argument("-m", "--model", required=True, help="builtin, or a model's folder")
     parser.add_argument(
         "-o", "--output", required=True, type=Path, metavar="FILE", help="may end in .gz, .bz2 or .xz"
     )
@@ -18,4 +19,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    export(arguments.load_words(options.model), options.output, options.format)
+    export(arguments.words_of(load(options.model)), options.output, options.format)

@@ -18,6 +18,7 @@ COMMANDS = {
     "train": "train a model on your own text",
     "neighbors": "list the words nearest to a word",
     "evaluate": "measure models against labelled files",
+    "align": "put word vectors of several languages into one space",
     "export": "write word vectors for other tools",
     "tokenize": "show how a text is split",
     "tokenizers": "list the tokenizers and their plugins",

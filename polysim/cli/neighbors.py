@@ -3,8 +3,10 @@
 from argparse import ArgumentParser, Namespace
 
 from polysim.cli import arguments
-from polysim.cli.output import print_table, to_json
+from polysim.cli.output import print_records
 from polysim.errors import check_count
+from polysim.loading import load
+from polysim.metrics import unit_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,17 +14,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--minus", action="append", default=[], metavar="WORD", help="subtract a word; may be repeated"
     )
-    parser.add_argument("-m", "--model", required=True, help="a model's folder")
+    parser.add_argument("-m", "--model", default="builtin", help="a model's folder (default: builtin)")
     parser.add_argument(
         "-k", "--topn", type=int, default=10, metavar="N", help="how many to list (default: 10)"
     )
+    parser.add_argument(
+        "--language", metavar="NAME", help="of an aligned model: the space that the words are in"
+    )
+    parser.add_argument("--to", metavar="NAME", help="of an aligned model: list only this space's words")
     arguments.add_json(parser)
 
 
 def run(options: Namespace) -> None:
     check_count("-k", options.topn)
-    found = arguments.load_words(options.model).most_similar(options.words, options.minus, options.topn)
-    if options.json:
-        print(to_json([{"word": word, "score": score} for word, score in found]))
-    else:
-        print_table(["word", "cosine"], found)
+    model = load(options.model)
+    asked, listed = (arguments.words_of(model, language) for language in (options.language, options.to))
+    terms = [options.words, options.minus]
+    if asked is not listed:
+        terms = [[unit_rows(asked[word][None])[0] for word in words] for words in terms]
+    found = listed.most_similar(terms[0], terms[1], options.topn)
+    print_records([{"word": word, "score": score} for word, score in found], options.json)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # users' text must not drive the terminal
 
@@ -28,6 +28,13 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
             gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True)
         ]
         print("  ".join(cells).rstrip())
+
+
+def print_records(records: Sequence[Mapping[str, Cell]], as_json: bool) -> None:
+    if as_json:
+        print(to_json(records))
+    elif records:
+        print_table(list(records[0]), [list(record.values()) for record in records])
 
 
 def _format(cell: Cell) -> str:

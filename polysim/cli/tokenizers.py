@@ -4,7 +4,7 @@ import inspect
 from argparse import ArgumentParser, Namespace
 
 from polysim.cli import arguments
-from polysim.cli.output import print_table, to_json
+from polysim.cli.output import print_records
 from polysim.errors import PolysimError
 from polysim.tokenization import registry
 from polysim.tokenization.tokenizer import get_tokenizer
@@ -19,10 +19,7 @@ def run(options: Namespace) -> None:
     rows = [_describe(registration) for registration in installed.registrations()]
     rows += [[plugin.name, plugin.package or "", "broken", plugin.error] for plugin in installed.broken]
     header = ["name", "package", "status", "about"]
-    if options.json:
-        print(to_json([dict(zip(header, row, strict=True)) for row in rows]))
-    else:
-        print_table(header, rows)
+    print_records([dict(zip(header, row, strict=True)) for row in rows], options.json)
 
 
 def _describe(registration: registry.Registration) -> list[str]:

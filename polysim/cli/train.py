@@ -6,15 +6,13 @@ from pathlib import Path
 
 from polysim import store
 from polysim.cli import arguments
-from polysim.training.options import METHODS, declared, every_option
+from polysim.training.options import METHODS, Options, declared, every_option
 from polysim.training.train import train
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-    parser.add_argument(
-        "-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model"
-    )
+    arguments.add_model_output(parser)
     parser.add_argument(
         "--method", default="skipgram", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram)"
     )
@@ -25,9 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
-        defaults = {method: getattr(kind, name) for method, kind in METHODS.items() if name in declared(kind)}
         shown = _by_method(
-            {method: option.when_unset if value is None else value for method, value in defaults.items()}
+            {method: _default(kind, name) for method, kind in METHODS.items() if name in declared(kind)}
         )
         group.add_argument(
             f"--{name.replace('_', '-')}",
@@ -51,6 +48,11 @@ def run(options: Namespace) -> None:
     model.save(options.output)
     if not options.quiet:
         print(f"saved the model to {options.output}", file=sys.stderr)
+
+
+def _default(options: type[Options], name: str) -> object:
+    value = getattr(options, name)
+    return declared(options)[name].when_unset if value is None else value
 
 
 def _by_method(defaults: dict[str, object]) -> str:

@@ -71,6 +71,13 @@ def read_pairs(
         yield Pair(cells[chosen[0]], cells[chosen[1]], line, score)
 
 
+def has_one_text(path: Path, encoding: str | None) -> bool:
+    """Whether most rows of a file are a single text, and not a pair."""
+    table = open_table(path, encoding)
+    columns = _pair_columns(table, scored=False)
+    return len(columns) < 2 or 2 * len(table.filled_cells(columns[1])) < len(table.sample)
+
+
 def _plain_records(path: Path, encoding: str | None) -> Iterator[Record]:
     empty = True
     for number, line in enumerate(read_lines(path, encoding), 1):

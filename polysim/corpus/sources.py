@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from polysim.corpus.files import check_file
-from polysim.corpus.reader import read_pairs, read_records
+from polysim.corpus.reader import has_one_text, read_pairs, read_records
 from polysim.corpus.token_ids import Text, check_many
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.store import StrPath
@@ -29,12 +29,13 @@ class Source:
             return _Rereadable(lambda: self._read_texts(paths))
         return self._read_texts(paths)  # a pipe can be read only once
 
-    def pair_groups(self) -> list[list[tuple[Text, Text]]]:
-        """The pairs of each file."""
+    def pairs_or_texts(self) -> Iterator[Iterable[str | tuple[Text, Text]]]:
+        """For each file its pairs or, if it has only one column, its texts."""
         paths = self._paths()
         if paths is None:
-            return [[_as_pair(number, item) for number, item in enumerate(self._items(), 1)]]
-        return [self._read_pairs(path) for path in paths]
+            yield (_as_pair_or_text(number, item) for number, item in enumerate(self._items(), 1))
+        else:
+            yield from map(self._read_pairs_or_texts, paths)
 
     def _items(self) -> Iterable[Any]:
         check_many(self.corpus)
@@ -68,7 +69,11 @@ class Source:
                 for record in read_records(path, column=column, encoding=self.encoding):
                     yield record.text
 
-    def _read_pairs(self, path: Path) -> list[tuple[Text, Text]]:
+    def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
+        if len(self.columns) == 1 or (
+            not self.columns and path.is_file() and has_one_text(path, self.encoding)
+        ):
+            return self._read_texts([path])
         pairs = list(read_pairs(path, columns=self.columns, encoding=self.encoding))
         if halves := [pair.line for pair in pairs if not (pair.a and pair.b)]:
             notify(
@@ -85,8 +90,10 @@ class _Rereadable:
         return self.read()
 
 
-def _as_pair(number: int, item: Any) -> tuple[Text, Text]:
-    if isinstance(item, str) or not hasattr(item, "__len__") or len(item) != 2:
+def _as_pair_or_text(number: int, item: Any) -> str | tuple[Text, Text]:
+    if isinstance(item, str):
+        return item
+    if not hasattr(item, "__len__") or len(item) != 2:
         raise PolysimError(f"Item {number} is {excerpt(item)}, but a pair is two texts, as in ('cat', '猫').")
     first, second = item
     return first, second

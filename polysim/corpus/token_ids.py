@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, islice, pairwise
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from polysim.errors import PolysimError, excerpt
-from polysim.ragged import Ints, Ragged
+from polysim.ragged import Floats, Ints, Ragged
 from polysim.tokenization.tokenizer import Tokenizer
 
 Text: TypeAlias = str | Sequence[str]
@@ -31,6 +31,23 @@ class TokenIds:
         counts = np.zeros(len(self.tokens), np.int64)
         np.add.at(counts, self.rows.values, 1)  # bincount would copy the corpus to 64 bits
         return counts
+
+    def batches(self, size: int) -> Iterator[tuple[slice, "TokenIds"]]:
+        """Runs of texts with about `size` tokens in all, each listing only the tokens that it uses."""
+        if len(self.rows.values) <= size:
+            yield slice(None), self
+            return
+        starts = np.searchsorted(self.rows.offsets, np.arange(0, len(self.rows.values), size))
+        for start, stop in pairwise(np.union1d(starts, [len(self.rows)]).tolist()):
+            rows = self.rows.slice(start, stop)
+            used = np.zeros(len(self.tokens), bool)
+            used[rows.values] = True
+            tokens = list(map(self.tokens.__getitem__, np.flatnonzero(used).tolist()))
+            yield slice(start, stop), TokenIds(tokens, rows.renumber(used.cumsum(dtype=np.int32) - 1))
+
+    def share_known(self, index: dict[str, int]) -> Floats:
+        """For each text, the share of its tokens that are in a vocabulary."""
+        return self.rows.renumber(self.numbers_in(index)).lengths / np.maximum(self.rows.lengths, 1)
 
     def numbers_in(self, index: dict[str, int]) -> Ints:
         """Each token's number in a vocabulary, or -1."""

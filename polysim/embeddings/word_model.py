@@ -13,9 +13,10 @@ from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
 from polysim.metrics import unit_rows
 from polysim.model import Model, check_shape
-from polysim.ragged import Floats
+from polysim.ragged import Floats, Ragged
 from polysim.store import Saved
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 POOLINGS = ("sif", "mean")
 
@@ -41,44 +42,50 @@ class WordModel(Model):
         return f"<WordModel {self.options['method']}: {words:,} words x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        check_choice("pooling", self.pooling, POOLINGS)
         corpus = self.token_ids(texts)
         rows = corpus.rows.renumber(corpus.numbers_in(self.words.index))
-        sif = self.pooling == "sif"
-        means = weighted_sums(self.words.vectors, rows, self._sif_weights if sif else self._equal_weights)
+        means = self._pool(rows)
         means /= np.maximum(rows.lengths, 1)[:, None]
-        return remove_direction(means, self._common_direction) if sif else means
+        return means
+
+    def coverage(self, texts: Iterable[Text]) -> Floats:
+        return self.token_ids(texts).share_known(self.words.index)
+
+    def word_parts(self, text: str) -> tuple[list[str], Floats]:
+        corpus = self.token_ids([text])
+        one_each = Ragged(corpus.numbers_in(self.words.index), np.arange(len(corpus.tokens) + 1))
+        return corpus.tokens, self._pool(one_each.drop_negative()) * corpus.counts()[:, None]
 
     def fitted_tokenizer(self) -> Tokenizer:
         return self.tokenizer
 
     @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         keys, vectors, counts = saved.strings["words"], saved.arrays["vectors"], saved.arrays["counts"]
         check_shape("vectors", vectors, (len(keys), vectors.shape[-1]))
         check_shape("counts", counts, (len(keys),))
-        settings = saved.settings
+        settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
         words = WordVectors(keys, vectors, counts, tokenizer)
         output_weights = saved.arrays["output_weights"]
         return cls(
             words, tokenizer, settings["options"], settings["losses"], output_weights, settings["pooling"]
         )
 
-    def _to_saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         settings = {"options": self.options, "pooling": self.pooling, "losses": self.losses}
         arrays = {
             "vectors": self.words.vectors,
             "counts": self.words.counts,
             "output_weights": self.output_weights,
         }
-        return Saved(self.kind, settings, {"words": self.words.keys}, arrays)
+        return with_tokenizer(Saved(self.kind, settings, {"words": self.words.keys}, arrays), self.tokenizer)
 
-    def _vocabulary(self) -> dict[str, int]:
-        return self.words.index
-
-    @cached_property
-    def _equal_weights(self) -> Floats:
-        return np.ones(len(self.words), np.float32)
+    def _pool(self, rows: Ragged) -> Floats:
+        check_choice("pooling", self.pooling, POOLINGS)
+        if self.pooling == "mean":
+            return weighted_sums(self.words.vectors, rows)
+        sums = weighted_sums(self.words.vectors, rows, self._sif_weights[rows.values])
+        return remove_direction(sums, self._common_direction)
 
     @cached_property
     def _sif_weights(self) -> Floats:

@@ -1,7 +1,7 @@
 """Word vectors, and queries on them."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeAlias
 
@@ -18,13 +18,24 @@ Term: TypeAlias = str | Floats
 
 
 class WordVectors:
-    """A vector for each word, most frequent first. A word is looked up as given, then normalised."""
+    """A vector for each word, most frequent first.
 
-    def __init__(self, keys: list[str], vectors: Floats, counts: Ints, tokenizer: Tokenizer) -> None:
+    A word is looked up as given, then normalised, then built from its parts by `compose` if there is one.
+    Without `counts`, they are estimated from the order by Zipf's law.
+    """
+
+    def __init__(
+        self,
+        keys: list[str],
+        vectors: Floats,
+        counts: Ints | None,
+        tokenizer: Tokenizer,
+        compose: Callable[[str], Floats | None] = lambda word: None,
+    ) -> None:
         self.keys = keys
         self.vectors = vectors
-        self.counts = counts
-        self._tokenizer = tokenizer
+        self.counts: Ints = 10 * len(keys) // np.arange(1, len(keys) + 1) if counts is None else counts
+        self._tokenizer, self._compose = tokenizer, compose
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -37,9 +48,10 @@ class WordVectors:
 
     def __getitem__(self, word: str) -> Floats:
         row = self.find(word)
-        if row is None:
+        vector = self._compose(word) if row is None else np.array(self.vectors[row])
+        if vector is None:
             raise self._unknown(word)
-        return np.array(self.vectors[row])
+        return vector
 
     @cached_property
     def index(self) -> dict[str, int]:

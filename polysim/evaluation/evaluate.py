@@ -7,28 +7,31 @@ from polysim.corpus.reader import read_pairs
 from polysim.errors import check_choice, check_count
 from polysim.evaluation.result import Evaluation
 from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
+from polysim.evaluation.thresholds import evaluate_thresholds
 from polysim.evaluation.words import evaluate_analogies, evaluate_words, read_analogies
 from polysim.loading import ModelLike, resolve
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import TokenizerLike
 
-TASKS = ("sts", "translation", "words", "analogies")
+TASKS = ("sts", "translation", "words", "analogies", "threshold")
 
 
 def evaluate(
     task: str,
     file: StrPath,
-    model: ModelLike,
+    model: ModelLike = "builtin",
     *,
     tokenizer: TokenizerLike | None = None,
     columns: Sequence[str | int] = (),
     encoding: str | None = None,
     restrict_vocab: int = 300_000,
+    positive: float | None = None,
 ) -> Evaluation:
     """Measure a model on a file.
 
-    `sts` and `words` read two texts and a score from each row, `translation` two texts, and `analogies` four
-    words. The word tasks use only the `restrict_vocab` most frequent words.
+    `sts`, `words` and `threshold` read two texts and a score from each row, `translation` two texts, and `analogies` four
+    words. The word tasks use only the `restrict_vocab` most frequent words. For `threshold`, a pair is a
+    match from the label `positive` up: by default the higher of two labels, or 4 on a scale of 0 to 5.
     """
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
@@ -38,6 +41,8 @@ def evaluate(
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))
     model = resolve(model, tokenizer, lambda: texts_of(pairs))
+    if task == "threshold":
+        return evaluate_thresholds(model, pairs, positive)
     if task == "words":
         return evaluate_words(model, pairs, restrict_vocab)
     return evaluate_sts(model, pairs) if task == "sts" else evaluate_translation(model, pairs)

@@ -1,6 +1,7 @@
 """What an evaluation gives, and the correlations that several of them use."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,16 +9,26 @@ from numpy.typing import ArrayLike
 from polysim.ragged import Floats
 
 
+class Threshold(NamedTuple):
+    threshold: float
+    precision: float | None
+    recall: float
+    f1: float
+    kept: int
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """`coverage` is the share of tokens known (sentence tasks) or of rows scored (word tasks).
 
-    A score is None where it is undefined, as when no row could be scored.
+    A score is None where it is undefined, as when no row could be scored. Only the threshold task has a
+    `curve`, and its `scores` are those of the threshold with the best F1.
     """
 
     scores: dict[str, float | None]
     coverage: float
     rows: int
+    curve: tuple[Threshold, ...] = ()
 
 
 def correlations(predicted: ArrayLike, expected: ArrayLike) -> dict[str, float | None]:

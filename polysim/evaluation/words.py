@@ -6,6 +6,7 @@ import numpy as np
 
 from polysim.corpus.files import read_lines
 from polysim.corpus.reader import Pair
+from polysim.embeddings.aligned_model import AlignedModel
 from polysim.embeddings.word_model import WordModel
 from polysim.errors import PolysimError, excerpt
 from polysim.evaluation.result import Evaluation, correlations
@@ -56,7 +57,7 @@ def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab:
 
 def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows, Ints]:
     """Unit vectors, and each word's row in them or -1. A model without a word list encodes the given words."""
-    if isinstance(model, WordModel):
+    if isinstance(model, WordModel | AlignedModel):
         found = [model.words.find(word) for word in words]
         rows = np.array([-1 if row is None or row >= restrict_vocab else row for row in found])
         return unit_rows(model.words.vectors[:restrict_vocab]), rows

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from polysim.kernels.compiling import inlined, kernel
-from polysim.kernels.samples import CACHE_LINE, Samples
+from polysim.kernels.samples import Samples
 from polysim.kernels.simd import (
     LANES,
     VECTOR_BYTES,
@@ -22,7 +22,7 @@ from polysim.kernels.simd import (
     splat,
     store,
 )
-from polysim.ragged import Floats, Ints
+from polysim.ragged import CACHE_LINE, Floats, Ints
 
 _BLOCK = 6  # output rows at a time
 _PREFETCH_AHEAD = 2  # samples

@@ -6,8 +6,6 @@ import numpy as np
 
 from polysim.ragged import Floats, Ints
 
-CACHE_LINE = 64  # bytes; the rows of a table start on one and fill a whole number of them
-
 
 class Samples(NamedTuple):
     """Each sample has bags of input rows, and output rows with a label each.

@@ -27,11 +27,11 @@ class MissingTokenizer:
         raise PolysimError(self.problem)
 
 
-def record_tokenizer(tokenizer: Tokenizer, saved: Saved) -> None:
+def with_tokenizer(saved: Saved, tokenizer: Tokenizer) -> Saved:
     saved.strings["tokenizer_state"] = getattr(tokenizer.plugin, "state", None)
     if isinstance(tokenizer.plugin, MissingTokenizer):
         saved.settings["tokenizer"] = tokenizer.plugin.record
-        return
+        return saved
     claims = [claim for claim in registry.installed().registrations() if claim.name == tokenizer.name]
     saved.settings["tokenizer"] = {
         "name": tokenizer.name,
@@ -41,6 +41,7 @@ def record_tokenizer(tokenizer: Tokenizer, saved: Saved) -> None:
         "steps": asdict(tokenizer.steps),
         "probes": {text: _probe(tokenizer, text) for text in _PROBES},
     }
+    return saved
 
 
 def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) -> Tokenizer:

@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, get_type_hints
 
 from polysim.errors import PolysimError, check_choice, unknown_name
@@ -22,7 +22,9 @@ class Option:
         if self.choices:
             check_choice(name, value, self.choices)
             return value
-        if self.type not in (int, float):
+        if self.type is str:
+            if not isinstance(value, str | os.PathLike):
+                raise PolysimError(f"{name} must be a name or a path, not {type(value).__name__}.")
             return value
         kind, words = (numbers.Integral, "a whole number") if self.type is int else (numbers.Real, "a number")
         if (
@@ -35,9 +37,11 @@ class Option:
         return self.type(value)
 
 
-VectorSize = Annotated[int, Option("dimensions of each vector", int, at_most=65_536)]
+_VECTOR_SIZE = Option("dimensions of each vector", int, at_most=65_536)
+_ALPHA = Option("starting learning rate", float, 1e-9, 1_000_000)
+VectorSize = Annotated[int, _VECTOR_SIZE]
 Window = Annotated[int, Option("farthest distance from a word to its context", int, at_most=100_000)]
-Alpha = Annotated[float, Option("starting learning rate", float, 1e-9, 1_000_000)]
+Alpha = Annotated[float, _ALPHA]
 Negative = Annotated[int, Option("noise words drawn for each word", int, at_most=10_000)]
 Sample = Annotated[
     float | None, Option("share of the text above which words are thinned out; 0 for none", float, 0, 1)
@@ -55,6 +59,9 @@ Seed = Annotated[int, Option("seed of the random numbers", int, 0, 2**63 - 1)]
 Device = Annotated[str, Option("auto, cpu, cuda, cuda:N or mps", str)]
 Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, choices=("sif", "mean"))]
 BatchSize = Annotated[int, Option("pairs that are told apart in each step", int, 2, 16_384)]
+TeacherName = Annotated[str | None, Option("a transformer to learn from, as hf:NAME", str, when_unset="none")]
+Init = Annotated[str | None, Option("a model to adapt: builtin or a folder", str, when_unset="none")]
+Precision = Annotated[str, Option("of the saved table", str, choices=("float32", "int4"))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +105,15 @@ class CbowOptions(SkipGramOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PairsOptions(TorchOptions):
-    default_tokenizer: ClassVar[str] = "pieces"
+    default_tokenizer: ClassVar[str] = "phrases"
 
-    vector_size: VectorSize = 256
-    alpha: Alpha = 0.2
-    batch_size: BatchSize = 512
+    vector_size: Annotated[int | None, replace(_VECTOR_SIZE, when_unset="256, or as init")] = None
+    alpha: Annotated[float | None, replace(_ALPHA, when_unset="0.3, or 0.1 with init")] = None
+    min_count: MinCount = None
+    batch_size: BatchSize = 256
+    teacher: TeacherName = None
+    init: Init = None
+    precision: Precision = "float32"
 
 
 METHODS: dict[str, type[Options]] = {

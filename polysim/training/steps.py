@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from polysim.devices import allocate
 from polysim.kernels import cpu, reference
 from polysim.kernels.replicas import Replica
 from polysim.kernels.samples import Samples
 from polysim.ragged import Floats
-from polysim.training.devices import allocate
 
 _CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
 _REPLICA_BYTES = 1 << 21  # of each table, for each thread
 _REPLICA_UPDATES = 500  # times threads squared: the occurrences in a run that make copying a row harmless
-_STALE_PULL = 0.4  # the most that one batch of stale gradients may pull on a row
+_STALE_PULL = 0.1  # the most that one batch of stale gradients may pull on a row
 
 
 class Traffic(NamedTuple):

@@ -7,9 +7,13 @@ from typing import Any
 from polysim.corpus.sources import Corpus, Source
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import check_has_tokens
+from polysim.embeddings.sentence_model import SentenceModel
+from polysim.errors import PolysimError
+from polysim.loading import load
 from polysim.model import Model
 from polysim.progress import Progress
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, get_tokenizer
+from polysim.training.examples import Examples
 from polysim.training.options import PairsOptions, SkipGramOptions, TorchOptions, make_options
 
 
@@ -32,14 +36,16 @@ def train(
     source = Source(corpus, [columns] if isinstance(columns, str | int) else columns, encoding)
     splitter = get_tokenizer(checked.default_tokenizer if tokenizer is None else tokenizer)
     if isinstance(checked, TorchOptions) and checked.device not in ("auto", "cpu"):
-        from polysim.training.devices import choose_device
+        from polysim.devices import choose_device
 
         choose_device(checked.device)  # before the corpus is read, which may take long
 
     if isinstance(checked, PairsOptions):
+        start = None if checked.init is None else _load_start(checked.init, tokenizer)
+        examples = Examples.collect(source.pairs_or_texts())
         from polysim.training.pairs import train_pairs
 
-        return train_pairs(source.pair_groups(), splitter, checked, progress)
+        return train_pairs(examples, start.tokenizer if start else splitter, checked, start, progress)
     if isinstance(checked, SkipGramOptions):
         splitter, token_ids = _read(source, splitter, progress)
         from polysim.training.word2vec import train_word2vec
@@ -49,6 +55,15 @@ def train(
     from polysim.vectorizers.counts import VECTORIZERS
 
     return VECTORIZERS[method](splitter, **asdict(checked)).fit(source.texts())
+
+
+def _load_start(init: str, tokenizer: TokenizerLike | None) -> SentenceModel:
+    start = load(init, tokenizer=tokenizer)
+    if not isinstance(start, SentenceModel):
+        raise PolysimError(
+            f"init must be builtin or a model trained with the pairs method, and {init} is neither."
+        )
+    return start
 
 
 def _read(source: Source, tokenizer: Tokenizer, shown: bool | None) -> tuple[Tokenizer, TokenIds]:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from polysim.devices import check_finite
 from polysim.errors import PolysimError
 from polysim.kernels import sampling
 from polysim.kernels.samples import Samples
 from polysim.progress import Progress
 from polysim.ragged import Floats, Ints
-from polysim.training.devices import check_finite
 from polysim.training.options import SkipGramOptions
 from polysim.training.steps import CpuStep, PlainStep, Step, Traffic
 
@@ -72,7 +72,9 @@ class Trainer:
             pool.shutdown(cancel_futures=True)
         if not any(losses):
             raise PolysimError("Subsampling left no two words together. Raise sample, or set it to 0.")
-        check_finite(losses[-1], self._options.alpha, self._step.inputs, self._step.outputs)
+        # Numbers can blow up and stay finite. An untrained model's loss is ln 2 for each output.
+        blown_up = losses[-1] > 2 * (1 + self._sampler.negative)
+        check_finite(math.inf if blown_up else 0, self._options.alpha, self._step.inputs, self._step.outputs)
         return losses
 
     def results(self) -> tuple[Floats, Floats]:

@@ -3,16 +3,14 @@
 import math
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from polysim.corpus.token_ids import TokenIds
 from polysim.corpus.vocabulary import frequent_first, keep_only
+from polysim.devices import choose_device
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.kernels import sampling
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.training.devices import choose_device
 from polysim.training.options import SkipGramOptions
 from polysim.training.trainer import Trainer
 

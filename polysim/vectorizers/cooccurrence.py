@@ -10,7 +10,7 @@ from polysim.corpus.counting import count_cooccurrences
 from polysim.errors import check_choice, check_count
 from polysim.ragged import Ragged
 from polysim.store import Saved
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.tokenizer import TokenizerLike
 from polysim.vectorizers.counts import Vectorizer
 
 _CSR_PARTS = ("data", "indices", "indptr")
@@ -26,15 +26,15 @@ class CooccurrenceVectorizer(Vectorizer):
     weighting: Literal["counts", "presence", "ppmi"] = "counts"
 
     @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
         size = len(vectorizer.vocabulary_)
         vectorizer.matrix_ = csr_array(tuple(saved.arrays[part] for part in _CSR_PARTS), shape=(size, size))
         vectorizer.matrix_.check_format()
         return vectorizer
 
-    def _to_saved(self) -> Saved:
-        saved = super()._to_saved()
+    def to_saved(self) -> Saved:
+        saved = super().to_saved()
         saved.arrays |= {part: getattr(self.matrix_, part) for part in _CSR_PARTS}
         return saved
 

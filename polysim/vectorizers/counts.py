@@ -14,7 +14,8 @@ from polysim.metrics import Rows, unit_rows
 from polysim.model import Model, check_shape
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.tokenizer import TokenizerLike
 from polysim.vectorizers.estimator import Estimator
 
 
@@ -29,6 +30,15 @@ class Vectorizer(Estimator, Model):
     def encode(self, texts: Iterable[Text]) -> Rows:
         return self.transform(texts)
 
+    def coverage(self, texts: Iterable[Text]) -> Floats:
+        return self.token_ids(texts).share_known(self.vocabulary_)
+
+    def word_parts(self, text: str) -> tuple[list[str], Rows]:
+        corpus = self.token_ids([text])
+        numbers = corpus.numbers_in(self.vocabulary_)
+        repeated = Ragged.from_lengths(numbers.repeat(corpus.counts()), corpus.counts())
+        return corpus.tokens, self._unscaled(repeated.drop_negative())
+
     def fit_allowing_blanks(self, texts: Iterable[Text]) -> Self:
         """Like `fit`, but texts without a single token give a model without columns."""
         try:
@@ -39,18 +49,18 @@ class Vectorizer(Estimator, Model):
             return self
 
     @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
+        tokenizer = restore_tokenizer(saved, tokenizer)
         vectorizer = cls(tokenizer, **saved.settings["options"])
         vectorizer._set_vocabulary(tokenizer, saved.strings["words"])
         return vectorizer
 
-    def _to_saved(self) -> Saved:
-        self.fitted_tokenizer()
+    def to_saved(self) -> Saved:
+        tokenizer = self.fitted_tokenizer()
         options = {name: value for name, value in self.get_params().items() if name != "tokenizer"}
-        return Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)})
-
-    def _vocabulary(self) -> dict[str, int]:
-        return self.vocabulary_
+        return with_tokenizer(
+            Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)}), tokenizer
+        )
 
     def _check_parameters(self) -> None:
         check_count("min_count", self.min_count)
@@ -59,6 +69,9 @@ class Vectorizer(Estimator, Model):
 
     def _choose_tokens(self, corpus: TokenIds) -> Ints:
         return alphabetical(corpus, frequent_first(corpus, self.min_count, self.max_vocab_size))
+
+    def _unscaled(self, rows: Ragged) -> Rows:
+        return self._from_ids(rows)
 
     def _count(self, rows: Ragged) -> Rows:
         return count_tokens(rows, len(self.vocabulary_))
@@ -88,17 +101,17 @@ class TfidfVectorizer(Vectorizer):
     def fit_transform(self, texts: Iterable[Text], y: object = None) -> Any:
         counts = self._count(self._fit_vocabulary(texts))
         self._learn_idf(counts)
-        return self._weigh(counts)
+        return self._scale(self._weigh(counts))
 
     @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
         vectorizer.idf_ = saved.arrays["idf"]
         check_shape("idf", vectorizer.idf_, (len(vectorizer.vocabulary_),))
         return vectorizer
 
-    def _to_saved(self) -> Saved:
-        saved = super()._to_saved()
+    def to_saved(self) -> Saved:
+        saved = super().to_saved()
         saved.arrays["idf"] = self.idf_
         return saved
 
@@ -111,6 +124,9 @@ class TfidfVectorizer(Vectorizer):
         self._learn_idf(self._count(rows))
 
     def _from_ids(self, rows: Ragged) -> Any:
+        return self._scale(self._unscaled(rows))
+
+    def _unscaled(self, rows: Ragged) -> Rows:
         return self._weigh(self._count(rows))
 
     def _learn_idf(self, counts: Rows) -> None:
@@ -121,7 +137,10 @@ class TfidfVectorizer(Vectorizer):
         if self.sublinear_tf:
             counts.data = 1 + np.log(counts.data)
         counts.data *= self.idf_[counts.indices]
-        return unit_rows(counts) if self.norm else counts
+        return counts
+
+    def _scale(self, rows: Rows) -> Rows:
+        return unit_rows(rows) if self.norm else rows
 
 
 VECTORIZERS: dict[str, type[Vectorizer]] = {"bow": BowVectorizer, "tfidf": TfidfVectorizer}

@@ -9,14 +9,18 @@ import numpy as np
 import torch
 
 from polysim.errors import PolysimError, unknown_name
-from polysim.kernels.samples import CACHE_LINE
+from polysim.ragged import CACHE_LINE
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d{1,2})?", str(name)):
         raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
-    device = torch.device("cpu" if name == "auto" else str(name))
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    if name == "auto":
+        return torch.device(
+            next(kind for kind in ("cuda", "mps", "cpu") if present[kind]) if prefer_gpu else "cpu"
+        )
+    device = torch.device(str(name))
     if (device.index or 0) >= present[device.type]:
         raise PolysimError(
             f"PyTorch {torch.__version__} finds no device {name} here. Use the device cpu or auto."
@@ -52,5 +56,5 @@ def check_finite(loss: float, alpha: float, *tables: torch.Tensor) -> None:
     # A sum is finite only if every term is, and needs no copy.
     if not math.isfinite(loss + sum(table.sum().item() for table in tables)):
         raise PolysimError(
-            f"Training diverged: the loss is no longer a finite number, so no model was made. Lower alpha from {alpha:g}."
+            f"Training diverged: the loss grew without bound, so no model was made. Lower alpha from {alpha:g}."
         )

@@ -1,0 +1,72 @@
+"""What the benchmarks share: the data folder, timing and tables."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polysim
+
+POLYSIM = [sys.executable, "-m", "polysim"]
+WIKIPEDIA = {"en": "en.wikipedia", "ja": "ja.wikipedia-kyoto", "ko": "ko.wikipedia"}
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder with train/ and dev/; see docs/benchmarks.md")
+    return arguments
+
+
+def wikipedia(data: Path, language: str) -> Path:
+    return data / "train" / "text" / f"{WIKIPEDIA[language]}.txt.xz"
+
+
+def read_texts(path: Path) -> list[str]:
+    return [record.text for record in polysim.read_records(path)]
+
+
+def run_process(*command: object) -> Run:
+    """Wall time and peak memory of a whole process."""
+    # A small parent in between, because a child inherits the peak memory of the process that forks it.
+    measure = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    seconds, peak = map(
+        float, subprocess.check_output([sys.executable, "-c", measure, *map(str, command)]).split()
+    )
+    return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def best_time(action: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_header(*names: str) -> None:
+    print(f"\n{os.cpu_count()} cores\n")
+    print_row(names)
+    print_row(["---"] * len(names))
+
+
+def print_row(cells: Sequence[object]) -> None:
+    print(
+        "|",
+        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )

@@ -1,0 +1,54 @@
+"""Put separately trained word vectors into one space: `align en-ja.tsv -m english -m japanese -o both`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from polysim import store
+from polysim.cli import arguments
+from polysim.cli.output import print_records
+from polysim.errors import PolysimError
+from polysim.training.aligning import align
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "dictionaries",
+        nargs="+",
+        type=Path,
+        metavar="DICTIONARY",
+        help="a word and its translation in each row",
+    )
+    parser.add_argument(
+        "-m",
+        "--model",
+        action="append",
+        required=True,
+        help="a model's folder; the others are turned to face the first",
+    )
+    arguments.add_model_output(parser)
+    parser.add_argument(
+        "--languages", metavar="A,B", help="a name for each model (default: en, ja or ko, by script)"
+    )
+    parser.add_argument(
+        "--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)"
+    )
+    arguments.add_encoding(parser)
+    arguments.add_json(parser)
+
+
+def run(options: Namespace) -> None:
+    store.check_destination(options.output)
+    models = options.model
+    if options.languages:
+        names = options.languages.split(",")
+        if not len(names) == len(set(filter(None, names))) == len(models):
+            raise PolysimError(f"--languages must give {len(models)} different names, one for each -m.")
+        models = dict(zip(names, models, strict=True))
+    model = align(
+        models, options.dictionaries, refine=options.refine, seed=options.seed, encoding=options.encoding
+    )
+    model.save(options.output)
+    print_records([{"language": name, **report} for name, report in model.reports.items()], options.json)

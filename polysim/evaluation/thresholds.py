@@ -1,0 +1,52 @@
+"""Precision and recall at each threshold, for choosing one."""
+
+import numpy as np
+
+from polysim.corpus.reader import Pair
+from polysim.errors import PolysimError
+from polysim.evaluation.result import Evaluation, Threshold
+from polysim.evaluation.sentences import cosines, texts_of
+from polysim.model import Model
+from polysim.ragged import Floats, Ints
+
+_SHOWN = np.arange(2, 20) / 20
+
+
+def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None) -> Evaluation:
+    """A pair is a match if its label is at least `positive`, and is kept if its cosine is at least the threshold."""
+    labels = np.array([pair.score for pair in pairs], np.float64)
+    matches = labels >= (_usual_positive(labels) if positive is None else positive)
+    if matches.all() or not matches.any():
+        raise PolysimError(
+            f"{'Every' if matches.any() else 'No'} pair counts as a match (labels run from {labels.min():g} to "
+            f"{labels.max():g}), and both kinds are needed. Add some, or set --positive."
+        )
+    scores = cosines(model, pairs)
+    best = max(_curve(scores, matches, np.unique(scores)), key=lambda point: point.f1)
+    summary = {name: value for name, value in best._asdict().items() if name != "kept"}
+    coverage = float(model.coverage(texts_of(pairs)).mean())
+    return Evaluation(summary, coverage, len(pairs), tuple(_curve(scores, matches, _SHOWN)))
+
+
+def _usual_positive(labels: Floats) -> float:
+    values = np.unique(labels)
+    if len(values) <= 2:
+        return float(values[-1])
+    if not 4 <= values[-1] <= 5:
+        raise PolysimError(
+            f"The labels run from {values[0]:g} to {values[-1]:g}, neither yes-or-no nor 0 to 5. Say from which "
+            "label a pair is a match, with --positive."
+        )
+    return 4
+
+
+def _curve(scores: Floats, matches: Ints, thresholds: Floats) -> list[Threshold]:
+    kept = len(scores) - np.sort(scores).searchsorted(thresholds)
+    wanted = np.sort(scores[matches])
+    found = len(wanted) - wanted.searchsorted(thresholds)
+    return [
+        Threshold(
+            at, right / all_ if all_ else None, right / len(wanted), 2 * right / (all_ + len(wanted)), all_
+        )
+        for at, right, all_ in zip(thresholds.tolist(), found.tolist(), kept.tolist(), strict=True)
+    ]

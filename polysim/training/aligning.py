@@ -1,0 +1,156 @@
+"""`align`: puts separately trained word vectors into one space, from dictionaries."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from polysim.corpus.sources import Source
+from polysim.embeddings import procrustes
+from polysim.embeddings.aligned_model import AlignedModel
+from polysim.embeddings.word_model import WordModel
+from polysim.embeddings.words import WordVectors
+from polysim.errors import PolysimError, check_count, notify
+from polysim.loading import ModelLike, load
+from polysim.model import Model
+from polysim.ragged import Floats, Ints
+from polysim.store import StrPath
+from polysim.text import Script, main_script
+
+Dictionary: TypeAlias = StrPath | Iterable[tuple[str, str]]
+
+_LANGUAGES: dict[Script, str] = {"other": "en", "japanese": "ja", "hangul": "ko"}
+_FEWEST_WORDS = 10
+_MOST_HELD_OUT = 1500
+_CANDIDATES = 50_000  # the most frequent words, among which a held-out word must find its translation
+
+
+def align(
+    models: Sequence[ModelLike] | Mapping[str, ModelLike],
+    dictionaries: Dictionary | Sequence[Dictionary],
+    *,
+    refine: int = 2,
+    seed: int = 1,
+    encoding: str | None = None,
+) -> AlignedModel:
+    """Turn each model after the first to face the first.
+
+    A dictionary is a file or a list of word pairs, in either order. Spaces are named en, ja and ko by their
+    scripts, unless `models` maps names to models. `model.reports` has each space's held-out precision.
+    """
+    check_count("refine", refine, 0)
+    check_count("seed", seed, 0)
+    spaces = _name_spaces(models)
+    pairs = _read_pairs(dictionaries, encoding)
+    (pivot_name, pivot), *others = spaces.items()
+    target = procrustes.standardize(pivot.words.vectors)
+    aligned, reports = {pivot_name: _with_vectors(pivot, target)}, {}
+    for name, model in others:
+        source = procrustes.standardize(model.words.vectors)
+        if source.shape[1] != target.shape[1]:
+            raise PolysimError(
+                f"{name} has {source.shape[1]} dimensions and {pivot_name} has {target.shape[1]}. "
+                "Train both with one vector_size."
+            )
+        rows = _known_pairs(pairs, model.words, pivot.words)
+        if len(np.unique(rows[:, 0])) < _FEWEST_WORDS:
+            raise PolysimError(
+                f"Only {len(rows)} of the {len(pairs):,} dictionary pairs have one word in {name} and the other in "
+                f"{pivot_name}. Give a dictionary between these two, of a few thousand common words."
+            )
+        turn, reports[name] = _fit(source, target, rows, refine, seed)
+        if reports[name]["precision_at_10"] < max(0.05, 2 * reports[name]["chance_at_10"]):
+            notify(
+                f"The precision of {name} against {pivot_name} is near chance, so scores across them mean little. "
+                "Use more text on like subjects, or a larger dictionary."
+            )
+        aligned[name] = _with_vectors(model, source @ turn)
+    return AlignedModel(aligned, {name: _script_of(model) for name, model in spaces.items()}, reports)
+
+
+def _fit(source: Floats, target: Floats, rows: Ints, refine: int, seed: int) -> tuple[Floats, dict[str, Any]]:
+    """Held-out words measure the method and say whether refining helps. The final fit then uses every word."""
+    words = np.random.default_rng(seed).permutation(np.unique(rows[:, 0]))
+    held = np.isin(rows[:, 0], words[: min(_MOST_HELD_OUT, len(words) // 5)])
+    turns = _turns(source, target, rows[~held], refine)
+    precisions = [_precision(source @ turn, target[:_CANDIDATES], rows[held]) for turn in turns]
+    rounds = max(range(len(turns)), key=precisions.__getitem__)
+    held_words = len(np.unique(rows[held, 0]))
+    return _turns(source, target, rows, rounds)[-1], {
+        "pairs": len(rows),
+        "held_out": held_words,
+        "refinements": rounds,
+        "precision_at_1": precisions[rounds][0],
+        "precision_at_10": precisions[rounds][1],
+        "chance_at_10": min(1.0, 10 * int(held.sum()) / held_words / min(len(target), _CANDIDATES)),
+    }
+
+
+def _turns(source: Floats, target: Floats, rows: Ints, rounds: int) -> list[Floats]:
+    turns = [procrustes.rotation(source, target, rows)]
+    for _ in range(rounds):
+        turns.append(procrustes.refined(source, target, rows, turns[-1]))
+    return turns
+
+
+def _precision(source: Floats, target: Floats, rows: Ints) -> tuple[float, float]:
+    """How many of the words have one of their translations first, and among the first ten."""
+    words = np.unique(rows[:, 0])
+    found = procrustes.translations(source[words], source, target, 10)
+    right = np.isin(words[:, None] << 32 | found, rows[:, 0] << 32 | rows[:, 1])
+    return float(right[:, 0].mean()), float(right.any(axis=1).mean())
+
+
+def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, WordModel]:
+    if not isinstance(models, Sequence | Mapping) or isinstance(models, str) or len(models) < 2:
+        raise PolysimError(
+            "align needs two or more models, as in `polysim align DICTIONARY -m english -m japanese`."
+        )
+    spaces: dict[str, WordModel] = {}
+    for name, given in models.items() if isinstance(models, Mapping) else [("", model) for model in models]:
+        model = given if isinstance(given, Model) else load(given)
+        if not isinstance(model, WordModel):
+            raise PolysimError(
+                f"align takes word vectors, and {given} is not such a model. Train with skipgram."
+            )
+        name = name or _LANGUAGES[_script_of(model)]
+        spaces[f"{name}{len(spaces) + 1}" if name in spaces else name] = model
+    return spaces
+
+
+def _script_of(model: WordModel) -> Script:
+    scripts = Counter(filter(None, map(main_script, model.words.keys[:1000])))
+    return max(scripts, key=scripts.__getitem__, default="other")
+
+
+def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]]:
+    pairs = []
+    for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
+        is_file = isinstance(given, str | os.PathLike)
+        is_pair = not is_file and isinstance(given, Sequence) and all(isinstance(word, str) for word in given)
+        source = Source(given, encoding=encoding) if is_file else Source([given] if is_pair else given)
+        for item in next(source.pairs_or_texts()):
+            words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
+            if len(words) != 2:
+                raise PolysimError(
+                    f"A dictionary has a word and its translation in each row, not {item!r:.60}."
+                )
+            pairs.append((str(words[0]), str(words[1])))
+    return pairs
+
+
+def _known_pairs(pairs: list[tuple[str, str]], source: WordVectors, target: WordVectors) -> Ints:
+    """A pair that fits both ways round is read the way that most others do."""
+    ways = [[(source.find(pair[way]), target.find(pair[1 - way])) for pair in pairs] for way in (0, 1)]
+    usual, other = sorted(ways, key=lambda rows: sum(None in row for row in rows))
+    rows = [second if None in first else first for first, second in zip(usual, other, strict=True)]
+    return np.unique(np.array([row for row in rows if None not in row], np.int64).reshape(-1, 2), axis=0)
+
+
+def _with_vectors(model: WordModel, vectors: Floats) -> WordModel:
+    """The output weights belong to the old space, so they are left behind."""
+    words = WordVectors(model.words.keys, vectors, model.words.counts, model.tokenizer)
+    return replace(model, words=words, output_weights=np.empty((0, vectors.shape[1]), np.float32))

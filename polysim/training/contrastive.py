@@ -1,0 +1,66 @@
+"""One step of the `pairs` method, in plain torch on any device."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from polysim.ragged import Ints, Ragged
+
+SCALE = 12.0  # of the cosines in the softmax
+TEACHER_WEIGHT = 4.0
+ADAGRAD_FLOOR = 1e-2
+OWN = True
+
+
+class ContrastiveStep:
+    """Sums rows of `table` into texts, and updates the rows that a batch touches by row-wise Adagrad."""
+
+    def __init__(self, table: torch.Tensor) -> None:
+        self._table = table
+        self._squared_gradients = torch.full((len(table),), ADAGRAD_FLOOR, device=table.device)
+
+    def apply(self, texts: Ragged, pairs: Ints, taught: Ints, targets: torch.Tensor, rate: float) -> float:
+        """`texts` are the first texts of the pairs, their second texts, then any others. Returns the mean loss.
+
+        The texts at `taught` are pulled towards `targets`, the teacher's unit vectors.
+        """
+        sums = self._sum(self._table, texts).requires_grad_()
+        vectors = functional.normalize(sums, eps=1e-3)
+        loss = TEACHER_WEIGHT * (len(taught) - (vectors[self._put(taught)] * targets).sum())
+        if len(pairs):
+            loss = loss + self._contrast(vectors[: 2 * len(pairs)], pairs)
+        (text_gradients,) = torch.autograd.grad(loss, sums)
+
+        # Autograd's sparse gradient would have a row for each occurrence. This has one for each row touched.
+        touched, texts_of_rows = _invert(texts)
+        rows, gradients = self._put(touched), self._sum(text_gradients, texts_of_rows)
+        squares = self._squared_gradients[rows] + torch.linalg.vector_norm(gradients, dim=1).square()
+        self._squared_gradients[rows] = squares
+        self._table.index_add_(0, rows, gradients.mul_(-rate * squares.rsqrt()[:, None]))
+        return loss.item() / len(texts)
+
+    def _contrast(self, vectors: torch.Tensor, pairs: Ints) -> torch.Tensor:
+        """Each text must pick its partner from the whole batch, texts of its own language included."""
+        first, second = self._put(pairs).T
+        related = (first[:, None] == first) | (second[:, None] == second) | (first[:, None] == second)
+        related = (related | related.T).repeat(2, 2)  # pairs that share a text are no counter-examples
+        texts = torch.arange(len(vectors), device=vectors.device)
+        partners = texts.roll(len(pairs))
+        related[texts, partners] = False
+        scores = (vectors @ (SCALE * vectors).T).masked_fill_(related, -1e4)
+        return functional.cross_entropy(scores, partners, reduction="sum")
+
+    def _sum(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:
+        return functional.embedding_bag(
+            self._put(rows.values), table, self._put(rows.offsets[:-1]), mode="sum"
+        )
+
+    def _put(self, array: Ints) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._table.device, torch.int64)
+
+
+def _invert(texts: Ragged) -> tuple[Ints, Ragged]:
+    """The distinct rows, and for each the texts that have it."""
+    keys = np.sort(texts.values.astype(np.int64) << 32 | texts.row_numbers())
+    starts = np.flatnonzero(np.diff(keys >> 32, prepend=-1))
+    return keys[starts] >> 32, Ragged(keys & 0xFFFFFFFF, np.append(starts, len(keys)))

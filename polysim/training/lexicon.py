@@ -1,0 +1,91 @@
+"""Chooses a sentence model's words and n-grams, and says how their rows are built on one another."""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from polysim.corpus.counting import count_tokens
+from polysim.corpus.token_ids import TokenIds
+from polysim.embeddings.subwords import MASKS, Lexicon, spell, windows, without_last_unit
+from polysim.ragged import Floats, Ints, Ragged
+
+_WORD_SHARE = 0.5  # of the rows, when there is not room for all
+_WIDE = "\u2e80"  # kana, kanji and Hangul come after this
+NARROW = (4,)
+
+
+def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, known: Lexicon | None) -> Lexicon:
+    """The most frequent words and n-grams, beside all those of `known`."""
+    known = known or Lexicon([], np.empty(0, np.uint64))
+    counts = corpus.counts()
+    words = [
+        corpus.tokens[at]
+        for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+    ]
+    words = [word for word in words if word not in known.index]
+    room = len(corpus.rows.values) * 99 if most_rows is None else max(0, most_rows - len(known))
+    words = words[: max(1, int(_WORD_SHARE * room))]
+
+    # An n-gram earns its row in the words that have none of their own, and by tying different words together.
+    keys, scores = _count_ngrams(corpus.tokens, np.sqrt(counts))
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_count)]
+    keys = keys[order][~np.isin(keys[order], known.ngrams)]
+    keys = keys[np.array(list(map(_is_useful, spell(keys))), bool)][: max(0, room - len(words))]
+    return Lexicon(known.words + words, np.union1d(known.ngrams, keys))
+
+
+def fallbacks(lexicon: Lexicon) -> csr_array:
+    """For each row, the rows that would spell it if it were missing. Its own parameters add to those."""
+    shorter = lexicon.longest_matches(without_last_unit(lexicon.ngrams))
+    rows = [lexicon.ngram_rows(lexicon.words), Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative()]
+    return count_tokens(Ragged.concatenate(rows), len(lexicon))
+
+
+def folding(lexicon: Lexicon) -> csr_array:
+    """The matrix that turns parameters into rows: each row's own, its fallbacks', theirs, and so on."""
+    step = power = fallbacks(lexicon)
+    total = eye_array(len(lexicon), dtype=np.float32, format="csr")
+    while power.nnz:
+        total, power = total + power, power @ step
+    return total
+
+
+def token_rows(lexicon: Lexicon, tokens: list[str]) -> csr_array:
+    """For each token, its own row or else its n-grams' rows."""
+    own, spelt = lexicon.word_rows(tokens), lexicon.ngram_rows(tokens)
+    unneeded = (own >= 0)[spelt.row_numbers()]
+    spelt = Ragged(np.where(unneeded, -1, spelt.values), spelt.offsets).drop_negative()
+    return count_tokens(spelt, len(lexicon)) + count_tokens(
+        Ragged(own, np.arange(len(own) + 1)).drop_negative(), len(lexicon)
+    )
+
+
+def stems(lexicon: Lexicon) -> dict[int, str]:
+    """The n-grams that begin a Japanese or Korean word, by row. A teacher knows these as words."""
+    spelt = enumerate(spell(lexicon.ngrams), len(lexicon.words))
+    return {
+        row: ngram[1:]
+        for row, ngram in spelt
+        if ngram[0] == " " != ngram[-1] and ngram[1] >= _WIDE and ngram[1:].isalpha()
+    }
+
+
+def _count_ngrams(tokens: list[str], weights: Floats) -> tuple[Ints, Floats]:
+    keys = windows(tokens)
+    # The masks of a window stop at the space that ends its token.
+    left = (keys.offsets[1:].repeat(keys.lengths) - np.arange(len(keys.values))) + 1
+    weights = weights.repeat(keys.lengths)
+    found = np.concatenate([keys.values[left > shorter] & mask for shorter, mask in enumerate(MASKS)])
+    distinct, places = np.unique(found, return_inverse=True)
+    return distinct, np.bincount(
+        places, np.concatenate([weights[left > shorter] for shorter in range(len(MASKS))])
+    )
+
+
+def _is_useful(ngram: str) -> bool:
+    """Kana, kanji and Hangul say as much in one or two letters as alphabets do in four. Digits say nothing."""
+    letters = ngram.strip(" ")
+    if not letters.isalpha():
+        return False
+    if letters[0] < _WIDE:
+        return len(ngram) in NARROW
+    return ngram[-1] != " " and (ngram[0] == " " or len(letters) <= 2)

@@ -1,0 +1,80 @@
+"""Makes the built-in model: samples the training data, then runs `polysim train`.
+
+    python recipes/builtin.py DATA polysim/builtin
+
+DATA is the folder that docs/benchmarks.md describes. Only DATA/train is read.
+"""
+
+import argparse
+import lzma
+import re
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+OPTIONS = "--vector-size 384 --max-vocab-size 112000 --precision int4 --epochs 6 --workers 1"
+
+# Files of pairs, and how many rows of each at most. The software manuals and the articles on Kyoto's history
+# are left out or thinned, because they pull everyday words towards their own subjects.
+PAIRS = {
+    **{f"parallel/{name}.*": None for name in ("tanaka", "tatoeba", "massive", "ntrex", "pawsx", "storybook")},
+    **{f"parallel/{name}.*": None for name in ("jhe", "kedict", "krdict-def", "mintaka", "parknews")},
+    "parallel/loui.en-*": 5000,
+    "dict/*": None,
+    **{f"pairs/{name}.*": None for name in ("snli-cad", "jnli", "klue-nli", "questionpair")},
+    "pairs/krdict-def.*": 20_000,
+    "pairs/wordnet-def.*": 20_000,
+}
+# Files of plain text: how many sentences, and their least and greatest length in characters.
+SENTENCES = {
+    "ko.krdict-examples": (100_000, 8, 60),
+    "ko.wikipedia": (32_000, 15, 60),
+    "ja.wikipedia-general": (20_000, 10, 50),
+    "ja.realpersonachat": (16_000, 12, 40),
+    "ja.wikinews": (8_000, 10, 60),
+    "en.wikipedia": (32_000, 30, 120),
+}
+
+
+def read(path: Path) -> list[str]:
+    with lzma.open(path, "rt", encoding="utf-8", newline="\n") as file:
+        return [line.strip() for line in file]
+
+
+def sample(lines: Iterable[str], count: int | None) -> list[str]:
+    """By hash, so that a larger sample includes a smaller one and the teacher's cache still serves."""
+    return sorted(set(lines), key=lambda line: (zlib.crc32(line.encode()), line))[:count]
+
+
+def prepare(train: Path, scratch: Path) -> list[Path]:
+    files = {}
+    for pattern, count in PAIRS.items():
+        for path in sorted(train.glob(pattern)):
+            files[f"{path.parent.name}-{path.stem}"] = sample(read(path), count)
+    for name, (count, shortest, longest) in SENTENCES.items():
+        paragraphs = read(train / "text" / f"{name}.txt.xz")
+        sentences = (part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line))
+        files[f"{name}.txt"] = sample((text for text in sentences if shortest <= len(text) <= longest), count)
+    for name, lines in files.items():
+        (scratch / name).write_text("\n".join(lines), encoding="utf-8")
+    # Files with English first come first, so that Japanese-Korean pairs find their labels already there.
+    return [scratch / name for name in sorted(files, key=lambda name: ".en-" not in name)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("output", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        files = prepare(arguments.data / "train", Path(scratch))
+        train = [sys.executable, "-m", "polysim", "train", *files, "-o", arguments.output]
+        subprocess.run([*train, "--method", "pairs", "--teacher", TEACHER, *OPTIONS.split()], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from pytest import approx
+from scipy import stats
+
+import polysim
+from conftest import CORPORA, write_rows
+from polysim.corpus.reader import read_pairs
+
+
+@pytest.fixture(scope="module")
+def peer(english_model):
+    vectors = KeyedVectors(english_model.words.vectors.shape[1])
+    vectors.add_vectors(english_model.words.keys, english_model.words.vectors)
+    return vectors
+
+
+def test_sts_agrees_with_scipy(english_model):
+    file = CORPORA / "scored.en.tsv"
+    a, b, _, expected = zip(*read_pairs(file, scored=True), strict=True)
+    for model in (english_model, "tfidf"):
+        predicted, result = polysim.similarity(a, b, model=model), polysim.evaluate("sts", file, model)
+        assert result.scores["spearman"] == approx(stats.spearmanr(predicted, expected)[0])
+        assert result.scores["pearson"] == approx(stats.pearsonr(predicted, expected)[0])
+        assert result.scores["spearman"] > 0.5
+    assert 0.5 < polysim.evaluate("sts", file, english_model).coverage < 1
+
+
+def test_translation_counts_each_direction(tmp_path):
+    rows = [
+        ("red fox", "red fox"),
+        ("red fox tail", "red dog tail end of it"),
+        ("sun", "moon"),
+        ("cat", "cat"),
+        ("cat", "a cat"),
+    ]
+    result = polysim.evaluate("translation", write_rows(tmp_path / "a.tsv", rows), "bow")
+    assert result.scores == approx({"forward": 0.6, "backward": 0.8, "mean": 0.7})
+
+
+def test_word_similarity_agrees_with_gensim(english_model, peer, tmp_path):
+    random, words = np.random.default_rng(0), [*english_model.words.keys[:60], "Cat", "xyzzy", "plugh"]
+    file = write_rows(
+        tmp_path / "a.tsv", [(*random.choice(words, 2, False), random.integers(10)) for _ in range(300)]
+    )
+    pearson, spearman, unknown_percent = peer.evaluate_word_pairs(str(file))
+    result = polysim.evaluate("words", file, english_model)
+    assert result.scores == approx({"spearman": spearman[0], "pearson": pearson[0]}, abs=1e-4)
+    assert result.coverage == approx(1 - unknown_percent / 100)
+
+
+@pytest.mark.parametrize("restrict_vocab", [300_000, 400])
+def test_analogies_agree_with_gensim(english_model, peer, tmp_path, restrict_vocab):
+    random, questions = np.random.default_rng(0), [": section", "xyzzy cat dog rain"]
+    for _ in range(300):
+        a, b, c = random.choice(english_model.words.keys[:450], 3, False).tolist()
+        answer = peer.most_similar([b, c], [a])[random.integers(2)][0]
+        questions.append(f"{a.title()} {b} {c} {answer}")
+    file = tmp_path / "a.txt"
+    file.write_text("\n".join(questions), encoding="utf-8")
+    accuracy, sections = peer.evaluate_word_analogies(str(file), restrict_vocab)
+    result = polysim.evaluate("analogies", file, english_model, restrict_vocab=restrict_vocab)
+    assert 0.2 < result.scores["accuracy"] == approx(accuracy)
+    assert result.coverage == approx((len(sections[-1]["correct"]) + len(sections[-1]["incorrect"])) / 301)
+
+
+def test_word_tasks_on_a_model_without_a_word_list(tmp_path):
+    (tmp_path / "a.txt").write_text("男子 男性 女子 女性\n", encoding="utf-8")
+    assert polysim.evaluate("analogies", tmp_path / "a.txt", "bow").scores == {"accuracy": 1}
+    file = write_rows(tmp_path / "a.tsv", [("学校", "学生", 7), ("学校", "果物", 1), ("学校", "学校", 10)])
+    assert polysim.evaluate("words", file, "tfidf").scores["spearman"] == approx(1)
+
+
+def test_nothing_known_gives_no_score(english_model, tmp_path):
+    result = polysim.evaluate("words", write_rows(tmp_path / "a.tsv", [("xyzzy", "plugh", 1)]), english_model)
+    assert (result.scores["spearman"], result.coverage) == (None, 0)
