@@ -90,7 +90,8 @@ import contextlib, sys, polysim
 from polysim.cli.main import main
 for name in polysim.__all__:
     getattr(polysim, name)
-for arguments in (["--help"], ["train", "--help"], ["tokenizers"], ["neighbors", "cat", "-m", sys.argv[1]]):
+for arguments in (["--help"], ["train", "--help"], ["tokenizers"], ["compare", "cat", "猫", "--explain"],
+                  ["neighbors", "cat", "-m", sys.argv[1]]):
     with contextlib.suppress(SystemExit):
         main(arguments)
 print({"torch", "numba"} & set(sys.modules))

@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 from pytest import approx
 from scipy import stats
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import polysim
 from conftest import CORPORA, write_rows
@@ -75,3 +78,25 @@ def test_word_tasks_on_a_model_without_a_word_list(tmp_path):
 def test_nothing_known_gives_no_score(english_model, tmp_path):
     result = polysim.evaluate("words", write_rows(tmp_path / "a.tsv", [("xyzzy", "plugh", 1)]), english_model)
     assert (result.scores["spearman"], result.coverage) == (None, 0)
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_thresholds_agree_with_scikit_learn(cli, language):
+    file = CORPORA / f"scored.{language}.tsv"
+    a, b, _, labels = zip(*read_pairs(file, scored=True), strict=True)
+    scores, matches = polysim.similarity(a, b, model="tfidf"), np.array(labels) >= 4
+    (result,) = json.loads(cli("evaluate", "threshold", file, "-m", "tfidf", "--json").out)
+    for point in result["curve"]:
+        expected = precision_recall_fscore_support(matches, scores >= point["threshold"], average="binary", zero_division=0)
+        assert (point["precision"] or 0, point["recall"], point["f1"]) == approx(expected[:3])
+    assert result["f1"] == approx(max(f1_score(matches, scores >= threshold) for threshold in scores))
+    assert "Best F1" in cli("evaluate", "threshold", file, "-m", "tfidf").out
+
+
+def test_threshold_labels(tmp_path):
+    file = write_rows(tmp_path / "a.tsv", [("x y", "x y", 1), ("x y", "x z", 0)])
+    assert polysim.evaluate("threshold", file, "bow").scores == approx({"threshold": 1, "precision": 1, "recall": 1, "f1": 1})
+    with pytest.raises(polysim.PolysimError, match="No pair counts as a match"):
+        polysim.evaluate("threshold", file, "bow", positive=2)
+    with pytest.raises(polysim.PolysimError, match="--positive"):
+        polysim.evaluate("threshold", write_rows(file, [("x", "y", label) for label in (1, 5, 10)]), "bow")

@@ -50,6 +50,8 @@ def test_from_a_wheel_with_the_example_plugin(scripts, source, tmp_path):
     install(scripts, next(tmp_path.glob("polysim-*.whl")), source / "plugins" / "example")
     shutil.rmtree(source)
     polysim = scripts / "polysim"
+    printed = run(polysim, "compare", "I like apples", "私はリンゴが好きです", "--json", cwd=tmp_path)
+    assert json.loads(printed)["scores"][0][1] > 0.7
     listed = json.loads(run(polysim, "tokenizers", "--json", cwd=tmp_path))
     assert ["prefixes", "polysim-example", "ready"] in [list(row.values())[:3] for row in listed]
     run(polysim, "train", CORPORA / "en.txt", "-o", "model", "-t", "prefixes:length=4", cwd=tmp_path)

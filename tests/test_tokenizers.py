@@ -14,7 +14,7 @@ from polysim import PolysimError, get_tokenizer, tokenize
 from polysim.corpus.token_ids import PartNumbers, to_token_ids
 from polysim.kernels.parts import CompiledPartNumbers
 
-SHIPPED = ["whitespace", "icu", "polyglot", "ngram", "pieces"]
+SHIPPED = ["whitespace", "icu", "polyglot", "ngram", "phrases", "pieces"]
 TEXTS = [line for language in LANGUAGES for line in lines(language)]
 ODD = [
     "東京\x85タワー",
@@ -106,6 +106,11 @@ def test_ngram():
     assert tokenize("学校でiPhone 물을") == ["学", "学校", "校", "校で", "で", "iphone", "물", "물을", "을"]
     assert tokenize("학교에 물", "ngram:min_n=2,max_n=2") == ["학교", "교에", "물"]
     assert tokenize("물", get_tokenizer("ngram", min_n=2, jamo=True)) == ["\u1106\u116e", "\u116e\u11af"]
+
+
+def test_phrases():
+    tokens = tokenize("私はコーヒーが好きです。학교에서 didn't 👨\u200d👩\u200d👧", "phrases")
+    assert tokens == ["私は", "コーヒー", "が", "好きです", "학교에서", "didn't", "👨\u200d👩\u200d👧"]
 
 
 def test_pieces_are_learnt_and_leave_the_original_unfitted():

@@ -74,7 +74,7 @@ def _detect(start: bytes) -> str:
 
 
 def _first_undecodable_line(path: Path, encoding: str) -> int:
-    codecs.register_error("polysim.mark", lambda error: ("\udfff", error.end))  # type: ignore[attr-defined]
+    codecs.register_error("polysim.mark", lambda error: ("\udfff", error.end))
     with _open(path) as file:
         lines = io.TextIOWrapper(file, encoding, errors="polysim.mark")
         try:

@@ -153,12 +153,8 @@ class TransformerModel(Model):
 
 def _as_strings(texts: Iterable[Text]) -> list[str]:
     check_many(texts)
-    return list(
-        map(
-            normalize,
-            list_texts(" ".join(text) if isinstance(text, list | tuple) else text for text in texts),
-        )
-    )  # type: ignore[misc]
+    joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in texts)
+    return list(map(normalize, list_texts(joined)))
 
 
 def _group_into_words(text: str, spans: list[tuple[int, int]]) -> list[list[int]]:

@@ -1,13 +1,14 @@
 """Precision and recall at each threshold, for choosing one."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim.corpus.reader import Pair
 from polysim.errors import PolysimError
 from polysim.evaluation.result import Evaluation, Threshold
 from polysim.evaluation.sentences import cosines, texts_of
 from polysim.model import Model
-from polysim.ragged import Floats, Ints
+from polysim.ragged import Floats
 
 _SHOWN = np.arange(2, 20) / 20
 
@@ -40,7 +41,7 @@ def _usual_positive(labels: Floats) -> float:
     return 4
 
 
-def _curve(scores: Floats, matches: Ints, thresholds: Floats) -> list[Threshold]:
+def _curve(scores: Floats, matches: NDArray[np.bool_], thresholds: Floats) -> list[Threshold]:
     kept = len(scores) - np.sort(scores).searchsorted(thresholds)
     wanted = np.sort(scores[matches])
     found = len(wanted) - wanted.searchsorted(thresholds)

@@ -67,7 +67,7 @@ def _number(
             slot, number = tag & mask, -1
             while number < 0 and slots[slot]:
                 if slots[slot] >> _U(32) == tag:
-                    number = np.int64(slots[slot] & _U(0xFFFFFFFF)) - 1
+                    number = int(np.int64(slots[slot] & _U(0xFFFFFFFF))) - 1
                     start, same = starts[_U(number)], 0
                     while first + same < at and spellings[_U(start + same)] == data[_U(first + same)]:
                         same += 1

@@ -129,9 +129,7 @@ def _script_of(model: WordModel) -> Script:
 def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]]:
     pairs = []
     for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
-        is_file = isinstance(given, str | os.PathLike)
-        is_pair = not is_file and isinstance(given, Sequence) and all(isinstance(word, str) for word in given)
-        source = Source(given, encoding=encoding) if is_file else Source([given] if is_pair else given)
+        source = Source(given, encoding=encoding) if isinstance(given, str | os.PathLike) else Source(_as_pairs(given))
         for item in next(source.pairs_or_texts()):
             words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
             if len(words) != 2:
@@ -140,6 +138,11 @@ def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]
                 )
             pairs.append((str(words[0]), str(words[1])))
     return pairs
+
+
+def _as_pairs(given: Any) -> Any:
+    """`dictionaries` may be one list of pairs, whose items then come here one by one."""
+    return [given] if isinstance(given, Sequence) and all(isinstance(word, str) for word in given) else given
 
 
 def _known_pairs(pairs: list[tuple[str, str]], source: WordVectors, target: WordVectors) -> Ints:

@@ -6,10 +6,9 @@ from torch.nn import functional
 
 from polysim.ragged import Ints, Ragged
 
-SCALE = 12.0  # of the cosines in the softmax
+SCALE = 9.0  # of the cosines in the softmax
 TEACHER_WEIGHT = 4.0
 ADAGRAD_FLOOR = 1e-2
-OWN = True
 
 
 class ContrastiveStep:

@@ -19,6 +19,7 @@ _SIZE_EXPONENT = (
     0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest
 )
 _FILES_IN_BATCH = 2  # texts of one file are harder to tell apart, and so teach more
+PLAIN_PER_PAIR = 2  # plain sentences in a batch
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Examples:
                 raise PolysimError(f"A text of a pair is a string or a list of tokens, not {excerpt(text)}.")
             return places.setdefault(text if isinstance(text, str) else tuple(text), len(places))
 
-        groups, plain = [], []
+        groups: list[Ints] = []
+        plain: list[int] = []
         for items in files:
             pairs = []
             for item in items:
@@ -84,13 +86,13 @@ class Examples:
         return [list(link) for link in links if link[0] != link[1]]
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints]]:
-        """Endless batches of up to `size` pairs and as many plain sentences."""
+        """Endless batches of up to `size` pairs and up to `PLAIN_PER_PAIR` times as many plain sentences."""
         weights = np.array([len(group) for group in self.groups]) ** _SIZE_EXPONENT
         parts = min(_FILES_IN_BATCH, len(self.groups))
         streams = [_shuffled(group, max(2, size // parts), random) for group in self.groups]
-        plain = _shuffled(self.plain, size, random)
+        plain = _shuffled(self.plain, PLAIN_PER_PAIR * size, random)
         while True:
-            chosen = random.choice(len(streams), parts, p=weights / weights.sum()) if streams else []
+            chosen = random.choice(len(streams), parts, p=weights / weights.sum()).tolist() if streams else []
             yield (
                 np.concatenate([np.empty((0, 2), np.int64), *(next(streams[at]) for at in chosen)]),
                 next(plain),

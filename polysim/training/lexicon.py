@@ -10,7 +10,7 @@ from polysim.ragged import Floats, Ints, Ragged
 
 _WORD_SHARE = 0.5  # of the rows, when there is not room for all
 _WIDE = "\u2e80"  # kana, kanji and Hangul come after this
-NARROW = (4,)
+NARROW = (3, 4)
 
 
 def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, known: Lexicon | None) -> Lexicon:
@@ -76,9 +76,8 @@ def _count_ngrams(tokens: list[str], weights: Floats) -> tuple[Ints, Floats]:
     weights = weights.repeat(keys.lengths)
     found = np.concatenate([keys.values[left > shorter] & mask for shorter, mask in enumerate(MASKS)])
     distinct, places = np.unique(found, return_inverse=True)
-    return distinct, np.bincount(
-        places, np.concatenate([weights[left > shorter] for shorter in range(len(MASKS))])
-    )
+    counted = np.concatenate([weights[left > shorter] for shorter in range(len(MASKS))])
+    return distinct, np.bincount(places, counted).astype(np.float64)
 
 
 def _is_useful(ngram: str) -> bool:

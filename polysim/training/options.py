@@ -18,6 +18,9 @@ class Option:
     choices: tuple[str, ...] = ()
     when_unset: str = "by corpus size"
 
+    def _admits(self, value: Any) -> bool:
+        return bool(self.at_least <= value <= self.at_most)
+
     def checked(self, name: str, value: Any) -> Any:
         if self.choices:
             check_choice(name, value, self.choices)
@@ -30,7 +33,7 @@ class Option:
         if (
             isinstance(value, bool)
             or not isinstance(value, kind)
-            or not self.at_least <= value <= self.at_most
+            or not self._admits(value)
         ):
             top = f"to {self.at_most:,}" if self.at_most < math.inf else "up"
             raise PolysimError(f"{name} must be {words} from {self.at_least:g} {top}, not {value!r}.")

@@ -47,13 +47,13 @@ def train_pairs(
     corpus = to_token_ids(examples.texts, tokenizer)
     options = _suit_to_size(options, examples, start)
     frequent_first(corpus, options.min_count or 1)  # explains a corpus that has nothing to keep
-    lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start and start.lexicon)
+    lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
     fold = folding(lexicon)
     token_parameters = token_rows(lexicon, corpus.tokens) @ fold
 
     with torch_threads(options.threads):
         teacher = Teacher(options.teacher, options.device, shown) if options.teacher else None
-        lessons = teacher and Lessons(teacher, examples)
+        lessons = Lessons(teacher, examples) if teacher else None
         if start:
             parameters = _continue_from(start, lexicon)
             if lessons:
