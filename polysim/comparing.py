@@ -1,22 +1,24 @@
 """Scores for texts or vectors: one pair, many pairs, or all against all."""
 
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations_with_replacement
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 
+from polysim.across_scripts import Crossings
 from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve
 from polysim.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.model import Model
 from polysim.ragged import Floats
-from polysim.text import SCRIPT_NAMES, main_script
 from polysim.tokenization.tokenizer import TokenizerLike, get_tokenizer
 
 Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float]] | Floats
+
+_COVERAGE_SAMPLE = 1000
 
 
 @overload
@@ -37,7 +39,8 @@ def similarity(
 ) -> Any:
     """How alike two texts or two vectors are, or an array of scores for two lists of equal length.
 
-    `metric` is cosine or dot on vectors, or jaccard, dice or ochiai on tokens.
+    `metric` is cosine or dot on vectors, or jaccard, dice or ochiai on tokens. With the built-in model, the
+    cosine of texts in two languages is rescaled so that it means what it does in one.
     """
     return _compare(a, b, get_metric(metric, distance=False), model, tokenizer, paired=True)
 
@@ -101,14 +104,23 @@ class Comparer:
             self._model = resolve(model, tokenizer, all_texts)
             if metric.on_tokens:
                 self._tokenizer, self._model = self._model.fitted_tokenizer(), None
-        self._told_of_blanks = self._told_of_scripts = False
+        self._told_of_blanks = False
+        self._check_coverage = bool(
+            self._model and self._model.ignores_unknown_tokens and model not in FITTED_ON_THE_SPOT
+        )
 
     def score(self, a: list[Text], b: list[Text] | None, *, paired: bool) -> Floats:
         texts = a if b is None else a + b
         rows = self._model.encode(texts) if self._model else self._count(texts)
-        self._check_blanks(texts, rows)
-        self._check_scripts(a, a if b is None else b, paired)
-        return self._metric.score(rows[: len(a)], rows if b is None else rows[len(a) :], paired)
+        self._check_known(texts, rows)
+        scores = self._metric.score(rows[: len(a)], rows if b is None else rows[len(a) :], paired)
+        crossings = Crossings(a, a if b is None else b, paired=paired)
+        crossings.check_shared(self._model.shares_space if self._model else operator.eq)
+        return (
+            crossings.calibrate(scores, self._model)
+            if self._model and self._metric.name == "cosine"
+            else scores
+        )
 
     def _count(self, texts: list[Text]) -> Rows:
         from polysim.corpus.counting import count_tokens
@@ -116,36 +128,21 @@ class Comparer:
         corpus = to_token_ids(texts, self._tokenizer)
         return count_tokens(corpus.rows, len(corpus.tokens))
 
-    def _check_blanks(self, texts: list[Text], rows: Rows) -> None:
+    def _check_known(self, texts: list[Text], rows: Rows) -> None:
         blank = np.flatnonzero(squared_norms(rows) == 0)
         if len(blank) and not self._told_of_blanks:
             self._told_of_blanks = True
             others = " and other texts have" if len(blank) > 1 else " has"
             effect = "its vector is zero" if self._metric.is_distance else "its similarity to anything is 0"
             notify(f"{excerpt(texts[blank[0]])}{others} no tokens that the model knows, so {effect}.")
-
-    def _check_scripts(self, a: list[Text], b: list[Text], paired: bool) -> None:
-        apart = {
-            pair
-            for x, y in combinations_with_replacement(SCRIPT_NAMES, 2)
-            if not (self._model.shares_space(x, y) if self._model else x == y)
-            for pair in ((x, y), (y, x))
-        }
-        if self._told_of_scripts or not apart:
-            return
-        in_a, in_b = (
-            [main_script(text if isinstance(text, str) else "".join(text)) for text in side]
-            for side in (a, b)
-        )
-        met = set(zip(in_a, in_b, strict=True)) if paired else {(x, y) for x in set(in_a) for y in set(in_b)}
-        if clashes := sorted(apart & met):
-            self._told_of_scripts = True
-            first, second = (SCRIPT_NAMES[script] for script in clashes[0])
-            notify(
-                f"{first} and {second} texts do not share a space in this model, so scores across these "
-                "languages mean little. Use the model builtin, train one with the method pairs, or join word vectors "
-                "with align."
-            )
+        if self._model and self._check_coverage:
+            self._check_coverage = False  # the first texts tell whether the model suits them
+            shares = self._model.coverage(texts[:_COVERAGE_SAMPLE])
+            if len(poor := np.flatnonzero((shares > 0) & (shares <= 0.5))):
+                notify(
+                    f"The model knows only {shares[poor[0]]:.0%} of the tokens of {excerpt(texts[poor[0]])}, "
+                    "and the others do not count in its scores."
+                )
 
 
 def _compare(

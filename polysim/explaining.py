@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polysim.across_scripts import Crossings
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.metrics import METRICS, Rows
@@ -41,7 +42,10 @@ def explain(
     lengths = np.linalg.norm(a_rows.sum(axis=0)) * np.linalg.norm(b_rows.sum(axis=0))
     shares = METRICS["dot"].score(a_rows, b_rows, False) / (lengths or 1)
     cosines = METRICS["cosine"].score(a_rows, b_rows, False)
-    score = float(shares.sum().clip(-1, 1))
+    cosine, crossings = shares.sum(keepdims=True).clip(-1, 1), Crossings([a], [b], paired=False)
+    crossings.check_shared(resolved.shares_space)
+    score = crossings.calibrate(cosine.copy(), resolved).item()
+    shares *= score / (cosine.item() or 1)
     return Explanation(
         score, _matches(a_words, b_words, shares, cosines), _matches(b_words, a_words, shares.T, cosines.T)
     )

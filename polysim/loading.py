@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from polysim import store
 from polysim.corpus.token_ids import Text
+from polysim.embeddings.transformer import PREFIX, TransformerModel
 from polysim.errors import PolysimError
 from polysim.model import Model
 from polysim.tokenization.tokenizer import TokenizerLike
@@ -35,17 +36,15 @@ def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device
     """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
-    if isinstance(model, str) and model.startswith("hf:"):
-        from polysim.embeddings.transformer import TransformerModel
-
+    if isinstance(model, str) and model.startswith(PREFIX):
         if tokenizer is not None:
             raise _has_own_tokenizer()
-        return TransformerModel(model.removeprefix("hf:"), device)
+        return TransformerModel(model.removeprefix(PREFIX), device)
     if model == "builtin":
         if tokenizer is not None:
             raise _has_own_tokenizer()
         model = _BUILTIN
-    if not os.path.exists(model):  # noqa: PTH110 (never raises)
+    if not os.path.exists(model):
         raise PolysimError(
             f"There is no model {os.fspath(model)!r}. Give builtin, hf:NAME, the folder that `polysim train` "
             "made or, to compare and evaluate, bow or tfidf."
@@ -70,7 +69,7 @@ def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[
         if tokenizer is not None:
             raise _has_own_tokenizer()
         return model
-    if isinstance(model, str) and (model == "builtin" or model.startswith("hf:")) and tokenizer is None:
+    if isinstance(model, str) and (model == "builtin" or model.startswith(PREFIX)) and tokenizer is None:
         return _load_once(model)
     if model in FITTED_ON_THE_SPOT:
         from polysim.vectorizers.counts import VECTORIZERS

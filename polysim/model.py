@@ -17,6 +17,7 @@ class Model(ABC):
     """Turns texts into vectors."""
 
     kind: ClassVar[str]
+    ignores_unknown_tokens: ClassVar[bool] = True
 
     @abstractmethod
     def encode(self, texts: Iterable[Text]) -> Rows:
@@ -37,6 +38,10 @@ class Model(ABC):
     def shares_space(self, a: Script, b: Script) -> bool:
         """Whether a score between texts in these two scripts means anything."""
         return a == b
+
+    def translation_cosine(self, a: Script, b: Script) -> float:
+        """The usual cosine of a text and its translation, if it was measured, and otherwise 1."""
+        return 1.0
 
     def save(self, folder: StrPath) -> None:
         """Write the model to a folder, replacing an earlier model there only once the new one is whole."""

@@ -67,9 +67,11 @@ class Saved:
 def check_destination(folder: StrPath) -> None:
     """Refuse to save over anything but an earlier save, or where nothing can be written."""
     path = Path(folder)
-    nearest = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
+    nearest = next(parent for parent in (path, *path.absolute().parents) if os.path.exists(parent))
     if not nearest.is_dir():
         raise PolysimError(f"{nearest} is a file, and a model is saved as a folder. Choose another name.")
+    if any(len(os.fsencode(part)) > 255 for part in path.parts):
+        raise PolysimError(f"The name {path.name[:40]}… is too long for a folder. Choose a shorter one.")
     if not os.access(nearest, os.W_OK):
         raise PolysimError(f"Cannot save to {path}: {nearest} is not writable. Choose another folder.")
     if path.exists() and not _is_saved(path) and not all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir()):
@@ -144,9 +146,17 @@ def reporting_damage(folder: StrPath) -> Iterator[None]:
 def replacing(file: StrPath) -> Iterator[Path]:
     """Give a scratch path to write to, which takes the place of `file` only if all goes well."""
     path = Path(file)
-    with _reporting_failure(path), _partial_file(path.parent) as partial:
-        yield partial
-        _publish(partial, path)
+    with _reporting_failure(path):
+        if path.exists() and not path.is_file():  # a pipe or a device
+            yield path
+            return
+        with _partial_file(path.resolve().parent) as partial:
+            yield partial
+            _publish(partial, path.resolve())
+
+
+def is_part_of_model(file: Path) -> bool:
+    return (file.name == MANIFEST or bool(_OWN_FILE.fullmatch(file.name))) and _is_saved(file.parent)
 
 
 def _is_saved(folder: Path) -> bool:
@@ -160,6 +170,8 @@ def _is_saved(folder: Path) -> bool:
 def _reporting_failure(path: Path) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise
     except (OSError, safetensors.SafetensorError) as error:
         cause = getattr(error, "strerror", None) or error
         raise PolysimError(

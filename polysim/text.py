@@ -1,7 +1,9 @@
 """Unicode helpers that the core and tokenizer plugins share."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 Script: TypeAlias = Literal["japanese", "hangul", "other"]
@@ -14,10 +16,11 @@ _JAPANESE = (
 )
 _HANGUL = "\u1100-\u11ff\u3131-\u318e\ua960-\ua97c\uac00-\ud7a3\ud7b0-\ud7fb"
 _RUNS = re.compile(f"([{_JAPANESE}]+)|([{_HANGUL}]+)|([^{_JAPANESE}{_HANGUL}]+)")
+_HAS_JAPANESE, _HAS_HANGUL = re.compile(f"[{_JAPANESE}]"), re.compile(f"[{_HANGUL}]")
 _SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 # Soft hyphens, direction marks, stray byte-order marks and variation selectors change no word.
-_INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
-_SURROGATES = re.compile("[\ud800-\udfff]")
+_INVISIBLE = "\xad\u200e\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef"
+_UNUSUAL = re.compile(f"[{_INVISIBLE}\u200b\ud800-\udfff]")
 _BLANK_CATEGORIES = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf"})
 
 
@@ -25,8 +28,13 @@ def normalize(text: str) -> str:
     """NFKC without invisible characters, so that equivalent spellings are equal: ｶﾞ is ガ."""
     if text.isascii():
         return text
-    text = _SURROGATES.sub("\ufffd", _INVISIBLE.sub("", text))
-    return unicodedata.normalize("NFKC", text.replace("\u200b", " "))
+    text = _UNUSUAL.sub(_replace_unusual, text)
+    return unicodedata.normalize("NFKC", text)
+
+
+def _replace_unusual(found: re.Match[str]) -> str:
+    """A zero-width space separates words, and a lone surrogate is a broken character."""
+    return " " if found[0] == "\u200b" else "\ufffd" if "\ud800" <= found[0] <= "\udfff" else ""
 
 
 def script_runs(text: str) -> list[tuple[Script, str]]:
@@ -41,13 +49,17 @@ def script_runs(text: str) -> list[tuple[Script, str]]:
     ]
 
 
-def main_script(text: str) -> Script | None:
-    """The script that a text is written in, or None if it has no letters.
+def main_script(text: str | Iterable[str]) -> Script | None:
+    """The script that a text or token list is written in, or None if it has no letters.
 
     One kana, kanji or Hangul letter counts as four Latin ones, since Japanese and Korean borrow Latin names.
     """
+    text = text if isinstance(text, str) else " ".join(map(str, text))
     if text.isascii():
         return "other" if text.lower() != text.upper() else None
+    japanese, hangul = _HAS_JAPANESE.search(text), _HAS_HANGUL.search(text)
+    if bool(japanese) != bool(hangul) and 2 * len(text) <= len(text.encode(errors="replace")):
+        return "japanese" if japanese else "hangul"  # mostly wide characters, so there is no need to count
     weights: dict[Script, int] = {"japanese": 0, "hangul": 0, "other": 0}
     for script, run in script_runs(text):
         weights[script] += sum(map(str.isalpha, run)) if script == "other" else 4 * len(run)
@@ -55,13 +67,19 @@ def main_script(text: str) -> Script | None:
     return script if weights[script] else None
 
 
+def link_name(a: str, b: str) -> str:
+    """A name for two scripts, whichever comes first."""
+    return "-".join(sorted([a, b]))
+
+
 def to_jamo(text: str) -> str:
     """Spell Hangul syllables as their letters, and leave all else as it is."""
     return _SYLLABLES.sub(lambda run: unicodedata.normalize("NFD", run[0]), text)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_punctuation(token: str) -> bool:
-    """Whether a token is only punctuation or space. Emoji and symbols such as $ are not."""
-    if token.isalnum():
+    """Whether a token is only punctuation or space. Emoji and symbols such as $ and % are not."""
+    if token.isalnum() or "%" in token:
         return False
     return all(kind[0] == "P" or kind in _BLANK_CATEGORIES for kind in map(unicodedata.category, token))

@@ -16,12 +16,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-OPTIONS = "--vector-size 384 --max-vocab-size 112000 --precision int4 --epochs 6 --workers 1"
+OPTIONS = "--max-vocab-size 165000 --precision int4 --epochs 5 --workers 1"
 
 # Files of pairs, and how many rows of each at most. The software manuals and the articles on Kyoto's history
 # are left out or thinned, because they pull everyday words towards their own subjects.
 PAIRS = {
-    **{f"parallel/{name}.*": None for name in ("tanaka", "tatoeba", "massive", "ntrex", "pawsx", "storybook")},
+    **{
+        f"parallel/{name}.*": None for name in ("tanaka", "tatoeba", "massive", "ntrex", "pawsx", "storybook")
+    },
     **{f"parallel/{name}.*": None for name in ("jhe", "kedict", "krdict-def", "mintaka", "parknews")},
     "parallel/loui.en-*": 5000,
     "dict/*": None,
@@ -31,12 +33,12 @@ PAIRS = {
 }
 # Files of plain text: how many sentences, and their least and greatest length in characters.
 SENTENCES = {
-    "ko.krdict-examples": (100_000, 8, 60),
+    "ko.krdict-examples": (120_000, 8, 60),
     "ko.wikipedia": (32_000, 15, 60),
-    "ja.wikipedia-general": (20_000, 10, 50),
-    "ja.realpersonachat": (16_000, 12, 40),
+    "ja.wikipedia-general": (36_000, 10, 50),
+    "ja.realpersonachat": (36_000, 12, 40),
     "ja.wikinews": (8_000, 10, 60),
-    "en.wikipedia": (32_000, 30, 120),
+    "en.wikipedia": (36_000, 30, 120),
 }
 
 
@@ -57,7 +59,9 @@ def prepare(train: Path, scratch: Path) -> list[Path]:
             files[f"{path.parent.name}-{path.stem}"] = sample(read(path), count)
     for name, (count, shortest, longest) in SENTENCES.items():
         paragraphs = read(train / "text" / f"{name}.txt.xz")
-        sentences = (part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line))
+        sentences = (
+            part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line)
+        )
         files[f"{name}.txt"] = sample((text for text in sentences if shortest <= len(text) <= longest), count)
     for name, lines in files.items():
         (scratch / name).write_text("\n".join(lines), encoding="utf-8")

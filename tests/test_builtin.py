@@ -2,13 +2,31 @@ import json
 
 import numpy as np
 import pytest
-from conftest import CORPORA, LANGUAGES, ROOT, lines, run_python
 from numpy.testing import assert_array_equal
 
 import polysim
+from conftest import CORPORA, LANGUAGES, ROOT, lines, run_python
 
 APPLES = ["I like apples", "私はリンゴが好きです", "나는 사과를 좋아해요"]
-UNSEEN = ["Привет", "Спасибо", "ขอบคุณ", "مرحبا", "🦩", "🦥", "𩸽", "鱻", "48213", "48231", "-48213", "Xqzwyk", "Xqzwyj"]
+UNSEEN = [
+    "Привет",
+    "Спасибо",
+    "ขอบคุณ",
+    "مرحبا",
+    "🦩",
+    "🦥",
+    "𩸽",
+    "鱻",
+    "48213",
+    "48231",
+    "-48213",
+    "Xqzwyk",
+    "Xqzwyj",
+    "2024-01-02",
+    "2024-02-01",
+    "10:30",
+    "30:10",
+]
 
 
 def test_the_first_command(cli):
@@ -62,6 +80,32 @@ def test_a_vector_is_the_same_alone_in_a_batch_and_after_saving(tmp_path, monkey
     monkeypatch.setattr("polysim.embeddings.sentence_model._BATCH_TOKENS", 100)
     assert_array_equal(polysim.load(tmp_path).encode(texts[::-1]), together[::-1])
     assert model.encode([]).shape == (0, together.shape[1])
+
+
+@pytest.mark.parametrize("size", [None, 32, 96])
+def test_the_compiled_encoder_gives_the_same_bits(size, monkeypatch):
+    pairs = zip(lines("ja"), lines("ko"), strict=True)
+    model = (
+        polysim.train(pairs, "pairs", vector_size=size, precision="int4", epochs=1)
+        if size
+        else polysim.load("builtin")
+    )
+    texts = [
+        *lines("en"),
+        "",
+        "?!",
+        *lines("ja"),
+        *lines("ko"),
+        *UNSEEN,
+        "a\0b \ud83d",
+        " ".join(lines("ja")[:300]),
+        "cat " * 16,
+    ]
+    plain = model.encode(texts)
+    monkeypatch.setattr("polysim.embeddings.sentence_model._COMPILE_AFTER", 0)
+    assert_array_equal(model.encode(texts), plain)
+    assert "_bulk_encoder" in vars(model)
+    assert not model.encode([" " * 2000]).any()
 
 
 def test_coverage_shows_what_it_does_not_know():

@@ -63,6 +63,8 @@ def test_compare(cli, tmp_path):
         ("train text.txt -o out --encoding klingon", "Unknown encoding"),
         ("train text.txt -o out -t mecab", "Choose from: icu"),
         ("train text.txt", "required: -o"),
+        (f"train {'x' * 300} -o out", "no file xxx"),
+        (f"train text.txt -o {'x' * 300}", "too long"),
         ("compare one", "two or more texts"),
         ("compare a b -m text.txt", "not a polysim model"),
         ("neighbors libary -m MODEL", "Did you mean 'library'"),

@@ -2,9 +2,9 @@ import re
 import shlex
 
 import pytest
-from conftest import CORPORA, ROOT
 
 import polysim
+from conftest import CORPORA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -14,7 +14,9 @@ def blocks(page, language):
 
 
 @pytest.mark.usefixtures("fresh_registry")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|console)")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "(?:python|console)")], ids=lambda page: page.name
+)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "corpora").symlink_to(CORPORA)

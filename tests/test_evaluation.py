@@ -70,7 +70,8 @@ def test_analogies_agree_with_gensim(english_model, peer, tmp_path, restrict_voc
 
 def test_word_tasks_on_a_model_without_a_word_list(tmp_path):
     (tmp_path / "a.txt").write_text("男子 男性 女子 女性\n", encoding="utf-8")
-    assert polysim.evaluate("analogies", tmp_path / "a.txt", "bow").scores == {"accuracy": 1}
+    with pytest.warns(polysim.PolysimWarning, match="file's 4 words only"):
+        assert polysim.evaluate("analogies", tmp_path / "a.txt", "bow").scores == {"accuracy": 1}
     file = write_rows(tmp_path / "a.tsv", [("学校", "学生", 7), ("学校", "果物", 1), ("学校", "学校", 10)])
     assert polysim.evaluate("words", file, "tfidf").scores["spearman"] == approx(1)
 
@@ -87,7 +88,9 @@ def test_thresholds_agree_with_scikit_learn(cli, language):
     scores, matches = polysim.similarity(a, b, model="tfidf"), np.array(labels) >= 4
     (result,) = json.loads(cli("evaluate", "threshold", file, "-m", "tfidf", "--json").out)
     for point in result["curve"]:
-        expected = precision_recall_fscore_support(matches, scores >= point["threshold"], average="binary", zero_division=0)
+        expected = precision_recall_fscore_support(
+            matches, scores >= point["threshold"], average="binary", zero_division=0
+        )
         assert (point["precision"] or 0, point["recall"], point["f1"]) == approx(expected[:3])
     assert result["f1"] == approx(max(f1_score(matches, scores >= threshold) for threshold in scores))
     assert "Best F1" in cli("evaluate", "threshold", file, "-m", "tfidf").out
@@ -95,7 +98,9 @@ def test_thresholds_agree_with_scikit_learn(cli, language):
 
 def test_threshold_labels(tmp_path):
     file = write_rows(tmp_path / "a.tsv", [("x y", "x y", 1), ("x y", "x z", 0)])
-    assert polysim.evaluate("threshold", file, "bow").scores == approx({"threshold": 1, "precision": 1, "recall": 1, "f1": 1})
+    assert polysim.evaluate("threshold", file, "bow").scores == approx(
+        {"threshold": 1, "precision": 1, "recall": 1, "f1": 1}
+    )
     with pytest.raises(polysim.PolysimError, match="No pair counts as a match"):
         polysim.evaluate("threshold", file, "bow", positive=2)
     with pytest.raises(polysim.PolysimError, match="--positive"):

@@ -1,15 +1,17 @@
 import json
 
 import pytest
-from conftest import write_rows
 
 import polysim
+from conftest import write_rows
 
 
 def test_words_match_across_languages():
     explanation = polysim.explain("The cat is sleeping in the kitchen", "고양이가 부엌에서 자고 있다")
     matches = {word.word: word.match for word in explanation.a}
     assert (matches["cat"], matches["kitchen"]) == ("고양이가", "부엌에서")
+    score = polysim.similarity("The cat is sleeping in the kitchen", "고양이가 부엌에서 자고 있다")
+    assert sum(word.contribution for word in explanation.a) == pytest.approx(score, abs=1e-5)
     assert {word.word for word in explanation.a[:2]} <= {"cat", "kitchen", "sleeping"}
 
 
@@ -31,7 +33,10 @@ def test_a_text_without_words(model):
 
 
 def test_on_the_command_line(cli, tmp_path):
-    assert any({"apples", "リンゴ"} <= set(line.split()) for line in cli("compare", "I like apples", "リンゴが好き", "--explain").out.splitlines())
+    assert any(
+        {"apples", "リンゴ"} <= set(line.split())
+        for line in cli("compare", "I like apples", "リンゴが好き", "--explain").out.splitlines()
+    )
     printed = json.loads(cli("compare", "a b", "a c", "d", "-m", "bow", "--explain", "--json").out)
     assert [explanation["pair"] for explanation in printed["explanations"]] == [[0, 1], [0, 2], [1, 2]]
     file = write_rows(tmp_path / "a.tsv", [("x y", "x z")])

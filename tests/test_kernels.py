@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from torch.nn import functional
 
 from polysim.kernels import cpu, reference, sampling
-from polysim.kernels.samples import Samples
 
 
 def draw(ids, offsets, words, *, window=5, negative=5, one_bag=False, sample=0.0, seed=0):
@@ -23,7 +22,7 @@ def draw(ids, offsets, words, *, window=5, negative=5, one_bag=False, sample=0.0
         negative,
         one_bag,
     )
-    samples = Samples.with_room(len(ids), 2 * window, 1 + negative)
+    samples = sampling.room_for(sampler, len(ids))
     return samples, sampling.draw(sampler, 0, len(ids), 0, np.uint64(seed), samples)
 
 

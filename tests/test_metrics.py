@@ -62,6 +62,8 @@ def test_a_text_without_tokens_scores_zero(model, metric, other):
 def test_a_text_of_unknown_words_scores_zero(english_model):
     with pytest.warns(PolysimWarning, match="'xyzzy' has no tokens that the model knows"):
         assert polysim.similarity("xyzzy", "the cat", model=english_model) == 0
+    with pytest.warns(PolysimWarning, match="knows only 50%"):
+        polysim.similarity("the xyzzy", "the cat", model=english_model)
     assert english_model.coverage(["xyzzy cat", "cat", ""]).tolist() == [0.5, 1, 0]
 
 

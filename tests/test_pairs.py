@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from conftest import CORPORA, lines, translations, write_rows
 from numpy.testing import assert_allclose
 
 import polysim
+from conftest import CORPORA, lines, translations, write_rows
 from polysim import PolysimError, PolysimWarning
 from polysim.embeddings.pooling import gather
 from polysim.embeddings.quantizing import PackedTable
@@ -30,10 +30,40 @@ def test_any_tokenizer(tokenizer):
 
 def test_it_knows_which_languages_it_joined(tmp_path):
     paraphrases = write_rows(tmp_path / "ko.tsv", zip(lines("ko")[:50], lines("ko")[1:], strict=False))
-    model = polysim.train([write_rows(tmp_path / "a.tsv", translations("en", "ja")), paraphrases], "pairs", epochs=5)
+    model = polysim.train(
+        [write_rows(tmp_path / "a.tsv", translations("en", "ja")), paraphrases], "pairs", epochs=5
+    )
     assert polysim.similarity(lines("en")[0], lines("ja")[0], model=model) > 0.5
     with pytest.warns(PolysimWarning, match="Korean.*do not share a space"):
         polysim.similarity(lines("en")[0], lines("ko")[0], model=model)
+
+
+def test_three_columns_and_mappings_give_every_pair(tmp_path):
+    rows = list(zip(lines("en"), lines("ja"), lines("ko"), strict=True))[:100]
+    write_rows(tmp_path / "a.tsv", rows)
+    mappings = [dict(zip(("en", "ja", "ko"), row, strict=True)) for row in rows]
+    for corpus in (tmp_path.glob("*.tsv"), mappings):
+        assert found(polysim.train(corpus, "pairs"), [row[1:] for row in rows]) > 0.95
+
+
+def test_scores_across_languages_are_calibrated_on_unseen_pairs():
+    random, pairs = np.random.default_rng(0), translations("en", "ja")
+    joined = [
+        (f"{pairs[i][0]} {pairs[j][0]}", pairs[i][1] + pairs[j][1])
+        for i, j in random.integers(600, size=(6000, 2))
+    ]
+    model = polysim.train(joined, "pairs", epochs=1, vector_size=32)
+    usual = model.translation_cosine("other", "japanese")
+    assert 0.5 < usual < 1 == model.translation_cosine("other", "hangul")
+    a, b = zip(*translations("en", "ja", held_out=True), strict=True)
+    cosines, scores = (polysim.similarity(a, b, model=model, metric=metric) for metric in ("dot", "cosine"))
+    ordinary = (cosines > 0) & (cosines < 0.9 * usual)
+    assert_allclose(scores[ordinary], cosines[ordinary] / usual, rtol=1e-5)
+    assert (np.argsort(scores) == np.argsort(cosines)).all()
+    assert_allclose(
+        *(polysim.similarity(a, a[::-1], model=model, metric=metric) for metric in ("dot", "cosine")),
+        atol=1e-6,
+    )
 
 
 def test_the_longest_match_stands_for_every_ngram(pairs_model):
@@ -48,7 +78,7 @@ def test_the_longest_match_stands_for_every_ngram(pairs_model):
 
 
 def test_four_bits_keep_the_direction():
-    table = np.random.default_rng(0).normal(size=(50, 64)).astype(np.float32) * np.arange(50)[:, None]
+    table = np.random.default_rng(0).normal(size=(50, 256)).astype(np.float32) * np.arange(50)[:, None]
     restored = gather(PackedTable.pack(table), np.arange(50))
     assert not restored[0].any()
     assert polysim.similarity(table[1:], restored[1:]).min() > 0.98
@@ -56,9 +86,16 @@ def test_four_bits_keep_the_direction():
 
 
 def test_adapting_the_builtin_model_learns_and_forgets_little(tmp_path):
-    jargon = [("zorblax", "請求書"), ("the zorblax is late", "請求書が遅れている"), ("quuxel", "회의실"), ("book a quuxel", "회의실을 예약해")]
+    jargon = [
+        ("zorblax", "請求書"),
+        ("the zorblax is late", "請求書が遅れている"),
+        ("quuxel", "회의실"),
+        ("book a quuxel", "회의실을 예약해"),
+    ]
     polysim.train(jargon, "pairs", init="builtin").save(tmp_path)
-    before, after = (polysim.similarity("send the zorblax", "請求書を送る", model=model) for model in ("builtin", tmp_path))
+    before, after = (
+        polysim.similarity("send the zorblax", "請求書を送る", model=model) for model in ("builtin", tmp_path)
+    )
     assert after > before + 0.1
     general = translations("en", "ko", held_out=True)
     assert found(tmp_path, general) >= found("builtin", general) - 0.02

@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 from conftest import lines
-from polysim import PolysimError, Record, read_records
+from polysim import PolysimError, PolysimWarning, Record, read_records
 from polysim.corpus.reader import read_pairs
 
 
@@ -105,3 +105,27 @@ def test_two_columns_of_text_need_a_choice(tmp_path):
     (tmp_path / "a.tsv").write_text("one text\tanother one\n")
     with pytest.raises(PolysimError, match="--column"):
         texts(tmp_path / "a.tsv")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.jsonl", '{"genre": "news", "sentence1": "x", "sentence2": "y"}', [("x", "y")]),
+        ("a.csv", "lang,source,target\nen,x,y\n", [("x", "y")]),
+        ("a.tsv", "q1\tx\ty\n", "--columns"),
+        ("a.csv", "I like cats,I love cats\nHello, world,Hi there\n", "line 2 has more cells"),
+    ],
+)
+def test_pairs_are_never_taken_from_the_wrong_cells(tmp_path, name, content, expected):
+    (tmp_path / name).write_text(content)
+    if isinstance(expected, str):
+        with pytest.raises(PolysimError, match=expected):
+            list(read_pairs(tmp_path / name))
+    else:
+        assert [pair[:2] for pair in read_pairs(tmp_path / name)] == expected
+
+
+def test_a_western_guess_is_announced(tmp_path):
+    (tmp_path / "a.txt").write_bytes("It’s a naïve café\n".encode("cp1252"))
+    with pytest.warns(PolysimWarning, match="--encoding"):
+        assert texts(tmp_path / "a.txt") == ["It’s a naïve café"]

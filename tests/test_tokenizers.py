@@ -65,6 +65,7 @@ def test_equivalent_spellings_are_equal(tokenizer, a, b):
         (".5", "5"),
         ("$ 5", "5"),
         ("ok 😀", "ok"),
+        ("5%", "5"),
     ],
 )
 def test_different_words_stay_different(tokenizer, a, b):

@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import CORPORA, lines, translations
 from numpy.testing import assert_allclose
 from sentence_transformers import SentenceTransformer
 from transformers import BertConfig, BertModel
 
 import polysim
+from conftest import CORPORA, lines, translations
 from polysim import PolysimError, PolysimWarning
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
@@ -34,7 +34,9 @@ def cache(tmp_path, monkeypatch):
 
 def save_plain_bert(folder, peer):
     shutil.rmtree(folder, ignore_errors=True)
-    BertModel(BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32)).save_pretrained(folder)
+    BertModel(
+        BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32)
+    ).save_pretrained(folder)
     peer.tokenizer.save_pretrained(folder)
     return f"hf:{folder}"
 
@@ -54,7 +56,15 @@ def test_the_end_of_a_long_text_counts(model):
 
 
 def test_on_the_command_line(cli):
-    result = cli("compare", "An unbelievable kitten sleeps", "A cat is napping", "-m", f"hf:{NAME}", "--explain", "--json")
+    result = cli(
+        "compare",
+        "An unbelievable kitten sleeps",
+        "A cat is napping",
+        "-m",
+        f"hf:{NAME}",
+        "--explain",
+        "--json",
+    )
     printed = json.loads(result.out)
     words = printed["explanations"][0]["a_words"]
     assert {word["word"] for word in words} == {"An", "unbelievable", "kitten", "sleeps"}
@@ -68,20 +78,41 @@ def test_an_english_model_is_not_multilingual(model):
 
 
 def test_distilling_from_plain_text_and_the_cache(cli, tmp_path, model):
-    command = ["train", CORPORA / "en.txt", "-o", tmp_path / "student", "--method", "pairs", "--teacher", f"hf:{NAME}"]
+    command = [
+        "train",
+        CORPORA / "en.txt",
+        "-o",
+        tmp_path / "student",
+        "--method",
+        "pairs",
+        "--teacher",
+        f"hf:{NAME}",
+    ]
     assert "has 0 of" not in cli(*command, "--epochs", 1).err
     assert cli(*command).err.count("has 0 of") == 2
-    texts = [line.split("\t")[0] for line in (CORPORA / "scored.en.tsv").read_text(encoding="utf-8").splitlines()]
+    texts = [
+        line.split("\t")[0] for line in (CORPORA / "scored.en.tsv").read_text(encoding="utf-8").splitlines()
+    ]
     upper = np.triu_indices(len(texts), 1)
-    student, teacher = (polysim.similarity_matrix(texts, model=which)[upper] for which in (tmp_path / "student", model))
-    assert np.corrcoef(student, teacher)[0, 1] > 0.7
+    models = tmp_path / "student", "tfidf", model
+    student, tfidf, teacher = (polysim.similarity_matrix(texts, model=which)[upper] for which in models)
+    assert np.corrcoef(student, teacher)[0, 1] > np.corrcoef(tfidf, teacher)[0, 1] + 0.1
 
 
 @pytest.mark.parametrize("init", [None, "builtin"])
 def test_distilling_from_pairs_and_text(init):
-    corpus = [*translations("en", "ja"), *(f"{a} {b}".replace(".", ",", 1) for a, b in zip(lines("en")[:200:2], lines("en")[2::2], strict=False)), *(line.upper() for line in lines("en")[::8])]
+    corpus = [
+        *translations("en", "ja"),
+        *(
+            f"{a} {b}".replace(".", ",", 1)
+            for a, b in zip(lines("en")[:200:2], lines("en")[2::2], strict=False)
+        ),
+        *(line.upper() for line in lines("en")[::8]),
+    ]
     student = polysim.train(corpus, "pairs", teacher=f"hf:{NAME}", init=init, epochs=10)
-    scores = polysim.similarity_matrix(*zip(*translations("en", "ja", held_out=True), strict=True), model=student)
+    scores = polysim.similarity_matrix(
+        *zip(*translations("en", "ja", held_out=True), strict=True), model=student
+    )
     assert (scores.argmax(axis=1) == np.arange(len(scores))).mean() > 0.7
 
 

@@ -63,6 +63,11 @@ def test_many_workers_learn_what_one_does(method):
     assert {word[0] for word, _ in four.words.most_similar("a0", topn=7)} == {"a"}
 
 
+def test_a_wide_window_is_stable():
+    losses = polysim.train([" ".join(lines("en"))], window=200, epochs=6).losses
+    assert max(losses) < 3  # 4.16 untrained
+
+
 def test_a_generator_trains_every_epoch():
     listed = polysim.train(lines("en"), epochs=3, workers=1)
     generated = polysim.train(iter(lines("en")), epochs=3, workers=1)
@@ -125,12 +130,12 @@ def test_sentence_vectors(english_model):
 
 
 def test_sif_discounts_frequent_words(english_model):
-    same_nouns = polysim.similarity("the cat is in the garden", "cat garden", model=english_model)
+    same_nouns = polysim.similarity("the cat is on the sofa", "cat sofa", model=english_model)
     assert (
         same_nouns
         > 0.9
         > 0.5
-        > polysim.similarity("the cat is in the garden", "the bank is in the station", model=english_model)
+        > polysim.similarity("the cat is on the sofa", "the bank is on the station", model=english_model)
     )
 
 

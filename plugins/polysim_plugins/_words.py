@@ -1,30 +1,41 @@
-"""What the shipped tokenizers agree a word is, outside Japanese and Korean."""
+"""What the shipped tokenizers agree a word is, as regular expressions."""
 
 import functools
+import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
-import regex
+KANJI = "\u3005-\u3007\u303b\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+HIRAGANA = "\u3041-\u3096\u3099\u309a\u309d-\u309fー"
+KATAKANA = "\u30a1-\u30faー-\u30ff\u31f0-\u31ff\uff66-\uff9f"
+HANGUL = "\u1100-\u11ff\u3131-\u318e\uac00-\ud7a3"
 
+_LATIN = "a-zA-Z\xc0-\u024f"
+_MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2100)) if unicodedata.category(mark)[0] == "M")
+_LETTER = rf"[^\W_{KANJI}{HIRAGANA}{KATAKANA}{HANGUL}]"
 # Signs that change a word's meaning stay attached: -5 is not 5, .5 is not 5, and C# is not C.
-_NUMBER_START = r"(?:(?<![\p{Latin}\p{N})\]%−\-])[−\-]\.?|(?<![\p{L}\p{N}.)\]])\.)(?=\d)"
-_NAME_END = r"(?<=\p{Latin})(?:#|\+\+)(?![\p{Latin}+#])"
-_JAPANESE = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー]&&\w]"
-HANGUL = r"[\p{Hangul}&&\w]"
-_LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー]]"
-_LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
-_JOINER = r"(?:(?<=\d)[.,](?=\d)|(?<=\p{L})['’](?=\p{L})|_+)"
-# A word or a number, or any other character on its own, with its marks.
-OTHER_WORD = (
-    rf"(?:{_NUMBER_START})?{_LETTERS}(?:{_JOINER}{_LETTERS})*(?:{_NAME_END})?"
-    r"|\p{Regional_Indicator}{2}|[^\s\x1c-\x1f](?:\u200d\p{Extended_Pictographic}|[\p{M}\p{Emoji_Modifier}])*"
-)
-_HAS_SIGN = regex.compile(r"[−.-]\d|#|\+\+")
+_NUMBER_START = rf"(?:(?<![{_LATIN}\d)\]%−-])[−-]\.?|(?<![\w.)\]])\.)(?=\d)"
+_NAME_END = rf"(?<=[{_LATIN}])(?:#|\+\+)(?![{_LATIN}+#])"
+# So do the separators in a number, since 1/2 is not 2/1.
+_JOINER = rf"[{_MARKS}\u200c\u200d]|(?<=\d)[.,:/-](?=\d)|(?<=[^\W\d])['’](?=[{_LATIN}])|_+(?=\w)"
+_WORD = rf"(?:{_NUMBER_START})?(?:{_LETTER}++(?:{_JOINER})*+)++(?:{_NAME_END})?"
+_SYMBOL = rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:\u200d[^\w\s]|[{_MARKS}\U0001f3fb-\U0001f3ff])*"  # flags; joined emoji
+_RUNS = f"([{KANJI}{HIRAGANA}{KATAKANA}]+)|([{HANGUL}]+)"
+_HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
+
+
+@functools.cache
+def word_pattern(japanese_and_hangul: str) -> re.Pattern[str]:
+    """The given expression, or else a word or number of any other script, or else any one symbol."""
+    return re.compile(
+        rf" ?([a-z]++(?= )|{japanese_and_hangul}|{_WORD}|{_SYMBOL})"
+    )  # the first part is a short cut
 
 
 def split_by_script(text: str) -> list[tuple[str, str, str]]:
-    """Triples with one of three set: a Japanese run, a Hangul run, or a word of any other script."""
-    return [("", "", text)] if text.isascii() and text.isalpha() else _runs().findall(text)
+    """Each part of a text as (part, itself if it is a Japanese run, itself if it is a Hangul run)."""
+    return word_pattern(_RUNS).findall(text)
 
 
 def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
@@ -39,16 +50,11 @@ def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
 
 
 @functools.cache
-def _runs() -> regex.Pattern[str]:
-    return regex.compile(f"({_JAPANESE}+)|({HANGUL}+)|({OTHER_WORD})", regex.VERSION1)
+def _signs() -> re.Pattern[str]:
+    return re.compile(f"(?P<before>{_NUMBER_START})|{_NAME_END}")
 
 
-@functools.cache
-def _signs() -> regex.Pattern[str]:
-    return regex.compile(f"(?P<before>{_NUMBER_START})|{_NAME_END}")
-
-
-def _cuts_beside(sign: regex.Match[str]) -> range:
+def _cuts_beside(sign: re.Match[str]) -> range:
     shift = 1 if sign["before"] else 0
     return range(sign.start() + shift, sign.end() + shift)
 

@@ -22,10 +22,11 @@ class Ngram:
 
     def __call__(self, text: str) -> list[str]:
         tokens: list[str] = []
-        for japanese, hangul, word in split_by_script(text):
-            run = japanese or (polysim.to_jamo(hangul) if self._jamo else hangul)
-            if len(run) <= self._min_n:
-                tokens.append(run or word)
+        for run, japanese, hangul in split_by_script(text):
+            if hangul and self._jamo:
+                run = polysim.to_jamo(run)
+            if not (japanese or hangul) or len(run) <= self._min_n:
+                tokens.append(run)
             else:
                 spans = _cached_spans if len(run) <= 100 else _spans
                 tokens += map(run.__getitem__, spans(len(run), self._min_n, self._max_n))

@@ -84,13 +84,8 @@ class Pieces:
     def _mark_words(self, text: str) -> str:
         # Japanese has no spaces, so a mark would only set apart the first word of a sentence.
         marked = " ".join(
-            japanese
-            or (
-                word
-                if word and polysim.is_punctuation(word)
-                else _WORD_START + hangul + word.translate(_SIGNS)
-            )
-            for japanese, hangul, word in split_by_script(text)
+            run if japanese or polysim.is_punctuation(run) else _WORD_START + run.translate(_SIGNS)
+            for run, japanese, _ in split_by_script(text)
         )
         return polysim.to_jamo(marked) if self._jamo else marked
 

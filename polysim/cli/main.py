@@ -65,7 +65,8 @@ def _run(arguments: list[str]) -> None:
     command = importlib.import_module(f"polysim.cli.{name}")
     parser = _Parser(prog=f"polysim {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
-    command.run(parser.parse_intermixed_args(arguments[1:]))
+    parse = parser.parse_args if "--" in arguments else parser.parse_intermixed_args  # which drops a "--"
+    command.run(parse(arguments[1:]))
 
 
 def _overview() -> argparse.ArgumentParser:

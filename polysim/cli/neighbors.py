@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from polysim.cli import arguments
 from polysim.cli.output import print_records
+from polysim.embeddings.words import WordVectors
 from polysim.errors import check_count
 from polysim.loading import load
 from polysim.metrics import unit_rows
@@ -29,8 +30,14 @@ def run(options: Namespace) -> None:
     check_count("-k", options.topn)
     model = load(options.model)
     asked, listed = (arguments.words_of(model, language) for language in (options.language, options.to))
-    terms = [options.words, options.minus]
-    if asked is not listed:
-        terms = [[unit_rows(asked[word][None])[0] for word in words] for words in terms]
+    terms = [
+        [word if _is_same(word, asked, listed) else unit_rows(asked[word][None])[0] for word in words]
+        for words in (options.words, options.minus)
+    ]
     found = listed.most_similar(terms[0], terms[1], options.topn)
     print_records([{"word": word, "score": score} for word, score in found], options.json)
+
+
+def _is_same(word: str, asked: WordVectors, listed: WordVectors) -> bool:
+    """Whether a word is one of those listed, and so to be left out of them."""
+    return asked is listed or (word in listed and bool((asked[word] == listed[word]).all()))

@@ -4,16 +4,28 @@ import codecs
 import importlib
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, notify
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp932", "euc-jp", "cp949", "cp1252")
+_ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "cp932",
+    "euc-jp",
+    "iso2022-jp",
+    "cp949",
+    "cp1252",
+)
 _SNIFFED_BYTES = 1 << 18
 
 
@@ -22,11 +34,18 @@ def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
 
 
+def as_path(file: object) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise PolysimError(f"Expected the path of a file, not {type(file).__name__}.")
+    return Path(file)
+
+
 def check_file(path: Path) -> None:
-    if path.is_dir():
+    # Unlike Path's methods, these do not raise for a name that is too long.
+    if os.path.isdir(path):
         raise PolysimError(f"{path} is a folder. Name the files in it, as in {path / '*'}.")
-    if not path.exists():
-        raise PolysimError(f"There is no file {path}. Check its name and the current folder.")
+    if not os.path.exists(path):
+        raise PolysimError(f"There is no file {path!s:.200}. Check its name and the current folder.")
 
 
 def open_compressed(path: Path, suffix: str, mode: str) -> Any:
@@ -38,7 +57,12 @@ def open_compressed(path: Path, suffix: str, mode: str) -> Any:
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Yield each line, ending in a plain newline however it was saved. Bytes that do not fit are an error."""
     with _open(path) as file:
-        encoding = encoding or _detect(file.peek(_SNIFFED_BYTES))
+        if (
+            not encoding and (encoding := _detect(file.peek(_SNIFFED_BYTES))) == "cp1252"
+        ):  # it fits almost any bytes
+            notify(
+                f"{path} is not UTF-8, and was read as Western European text. If it is not, give --encoding."
+            )
         try:
             lines = io.TextIOWrapper(file, encoding)
         except LookupError:

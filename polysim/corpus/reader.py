@@ -5,13 +5,21 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from polysim.corpus.files import format_suffix, read_lines
+from polysim.corpus.files import as_path, format_suffix, read_lines
 from polysim.corpus.tables import TABLE_SUFFIXES, Table, open_table, parse_number
-from polysim.errors import PolysimError, excerpt
+from polysim.errors import PolysimError, excerpt, notify
 from polysim.store import StrPath
+from polysim.text import main_script
 
 _TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "문장", "본문")
 _SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
+_PARTNER_ENDINGS = (
+    ("1", "2"),
+    ("a", "b"),
+    ("source", "target"),
+    ("premise", "hypothesis"),
+    ("anchor", "positive"),
+)
 _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -35,7 +43,7 @@ def read_records(
     path: StrPath, *, column: str | int | None = None, encoding: str | None = None
 ) -> Iterator[Record]:
     """Read each line of a text file, or each row of a .tsv, .csv or .jsonl file. Blank ones are passed over."""
-    path = Path(path)
+    path = as_path(path)
     if column is None and format_suffix(path) not in TABLE_SUFFIXES:
         yield from _plain_records(path, encoding)
         return
@@ -51,7 +59,7 @@ def read_pairs(
     path: StrPath, *, scored: bool = False, columns: Sequence[str | int] = (), encoding: str | None = None
 ) -> Iterator[Pair]:
     """Read two texts from each row and, if `scored`, a number. By default the texts are the first two."""
-    table = open_table(Path(path), encoding, columns)
+    table = open_table(as_path(path), encoding, columns)
     wanted = "two texts and a score" if scored else "two texts"
     if columns and len(columns) != 2 + scored:
         raise PolysimError(f"--columns must name {wanted}, but names {len(columns)} columns.")
@@ -71,11 +79,24 @@ def read_pairs(
         yield Pair(cells[chosen[0]], cells[chosen[1]], line, score)
 
 
-def has_one_text(path: Path, encoding: str | None) -> bool:
-    """Whether most rows of a file are a single text, and not a pair."""
-    table = open_table(path, encoding)
-    columns = _pair_columns(table, scored=False)
-    return len(columns) < 2 or 2 * len(table.filled_cells(columns[1])) < len(table.sample)
+def read_examples(
+    path: Path, columns: Sequence[str | int], encoding: str | None
+) -> Iterator[tuple[int, list[str]]]:
+    """The line and the texts of each row, for training: one text, or two or more that mean the same."""
+    table = open_table(path, encoding, columns)
+    chosen = [table.find_column(column) for column in columns] or _named_pair(table) or _text_columns(table)
+    if len(table.names) == 2 and not columns and 2 * len(table.filled_cells(1)) >= len(table.sample):
+        chosen = chosen if "id" in map(str.casefold, table.names) else [0, 1]
+    scripts = [main_script(" ".join(table.filled_cells(at))) for at in chosen]
+    if not columns and len(chosen) > 2 and len(set(scripts)) < len(scripts):
+        if len(set(scripts)) > 1:
+            raise _unclear(table, "hold the texts that mean the same", "1,2")
+        notify(
+            f"{path} has {len(chosen)} columns of text in one language. Only the first two are used; --columns chooses."
+        )
+        chosen = chosen[:2]
+    for line, cells in _whole_rows(table):
+        yield line, [cells[at] for at in chosen]
 
 
 def _plain_records(path: Path, encoding: str | None) -> Iterator[Record]:
@@ -92,7 +113,7 @@ def _whole_rows(table: Table) -> Iterator[tuple[int, list[str]]]:
     for line, cells in table.rows:
         if len(cells) > len(table.names) and any(cells[len(table.names) :]):
             raise PolysimError(
-                f"{table.path}, line {line} has more cells than the {len(table.names)} of the rows above it. "
+                f"{table.path}, line {line} has more cells than the {len(table.names)} of the other rows. "
                 "Quote or remove the separator inside its text."
             )
         yield line, cells
@@ -120,20 +141,38 @@ def _text_column(table: Table) -> int:
     return longest
 
 
-def _pair_columns(table: Table, scored: bool) -> list[int]:
+def _named_pair(table: Table) -> list[int]:
+    """Two columns whose names go together, as sentence1 and sentence2 or source and target do."""
+    names = [name.casefold() for name in table.names]
     texts = _text_columns(table)
-    if len(table.names) == 2:
-        texts = [0, 1]
-    if not scored:
-        return texts[:2]
-    if (named := _named_column(table, _SCORE_NAMES)) is not None:
+    found = [
+        [at, names.index(partner)]
+        for at in texts
+        for first, second in _PARTNER_ENDINGS
+        if names[at].endswith(first)
+        and not names[at].isdigit()
+        and (partner := names[at].removesuffix(first) + second) in names
+    ]
+    return found[0] if len(found) == 1 else []
+
+
+def _pair_columns(table: Table, scored: bool) -> list[int]:
+    texts = [0, 1] if len(table.names) == 2 else _named_pair(table) or _text_columns(table)
+    scores: list[int] = []
+    if scored and (named := _named_column(table, _SCORE_NAMES)) is not None:
         scores = [named]
-    else:
-        numbers = [at for at in range(len(table.names)) if at not in texts[:2] and table.is_numeric(at)]
+    elif scored:
+        numbers = [at for at in range(len(table.names)) if at not in texts and table.is_numeric(at)]
         scores = [at for at in numbers if at > texts[0]] or numbers  # a number before the texts may be an id
     if len(texts) > 2 or len(scores) > 1:
-        raise PolysimError(
-            f"It is not clear which columns of {table.path} ({', '.join(table.names)}) are the two texts and "
-            "the score. Name them with --columns, as in --columns 1,2,3."
+        raise _unclear(
+            table, *(("are the two texts and the score", "1,2,3") if scored else ("are the two texts", "1,2"))
         )
     return texts + scores
+
+
+def _unclear(table: Table, role: str, example: str) -> PolysimError:
+    return PolysimError(
+        f"It is not clear which columns of {table.path} ({', '.join(table.names)}) {role}. "
+        f"Name them with --columns, as in --columns {example}."
+    )

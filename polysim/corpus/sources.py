@@ -1,25 +1,36 @@
 """What `train` takes: a path, a list of paths, or the texts themselves."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, combinations, islice, starmap
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from polysim.corpus.files import check_file
-from polysim.corpus.reader import has_one_text, read_pairs, read_records
-from polysim.corpus.token_ids import Text, check_many
+from polysim.corpus.reader import read_examples, read_records
+from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.store import StrPath
+from polysim.tokenization.tokenizer import check_many
 
 Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Text]]
 
+_FILE_NAME = re.compile(r"\S+\.\w{1,5}")
 
-@dataclass(frozen=True)
+
+@dataclass
 class Source:
     corpus: Corpus
     columns: Sequence[str | int] = ()
     encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.corpus, Iterator):  # it may yield paths, as Path.glob does
+            first: list[Any] = list(islice(self.corpus, 1))
+            whole = chain(first, self.corpus)
+            self.corpus = list(whole) if first and isinstance(first[0], os.PathLike) else whole
 
     def texts(self) -> Iterable[Text]:
         paths = self._paths()
@@ -33,7 +44,7 @@ class Source:
         """For each file its pairs or, if it has only one column, its texts."""
         paths = self._paths()
         if paths is None:
-            yield (_as_pair_or_text(number, item) for number, item in enumerate(self._items(), 1))
+            yield chain.from_iterable(starmap(_as_pairs_or_text, enumerate(self._items(), 1)))
         else:
             yield from map(self._read_pairs_or_texts, paths)
 
@@ -55,9 +66,11 @@ class Source:
             for path in paths:
                 check_file(path)
             return paths
-        if all(isinstance(item, str) and os.path.isfile(item) for item in items):  # noqa: PTH113 (never raises)
+        if all(
+            isinstance(item, str) and (os.path.isfile(item) or _FILE_NAME.fullmatch(item)) for item in items
+        ) and any(map(os.path.isfile, items)):
             raise PolysimError(
-                f"A list of strings is taken as texts, but these all name files ({excerpt(items[0])}, ...). "
+                f"A list of strings is taken as texts, but these name files ({excerpt(items[0])}, ...). "
                 "To read the files, pass pathlib.Path objects."
             )
         return None
@@ -70,16 +83,18 @@ class Source:
                     yield record.text
 
     def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
-        if len(self.columns) == 1 or (
-            not self.columns and path.is_file() and has_one_text(path, self.encoding)
-        ):
-            return self._read_texts([path])
-        pairs = list(read_pairs(path, columns=self.columns, encoding=self.encoding))
-        if halves := [pair.line for pair in pairs if not (pair.a and pair.b)]:
+        rows = [
+            (line, list(filter(None, texts)))
+            for line, texts in read_examples(path, self.columns, self.encoding)
+        ]
+        halves = [line for line, texts in rows if len(texts) < 2]
+        if 2 * len(halves) > len(rows):
+            return [" ".join(texts) for _, texts in rows]
+        if halves:
             notify(
                 f"{path}: {len(halves)} rows have only one text and were left out, first at line {halves[0]}."
             )
-        return [(pair.a, pair.b) for pair in pairs if pair.a and pair.b]
+        return [pair for _, texts in rows for pair in combinations(texts, 2)]
 
 
 @dataclass(frozen=True)
@@ -90,10 +105,9 @@ class _Rereadable:
         return self.read()
 
 
-def _as_pair_or_text(number: int, item: Any) -> str | tuple[Text, Text]:
+def _as_pairs_or_text(number: int, item: Any) -> Iterable[str | tuple[Text, Text]]:
     if isinstance(item, str):
-        return item
-    if not hasattr(item, "__len__") or len(item) != 2:
+        return [item]
+    if not hasattr(item, "__len__") or len(item) < 2:
         raise PolysimError(f"Item {number} is {excerpt(item)}, but a pair is two texts, as in ('cat', '猫').")
-    first, second = item
-    return first, second
+    return combinations(item.values() if isinstance(item, Mapping) else item, 2)

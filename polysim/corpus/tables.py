@@ -73,7 +73,12 @@ def open_table(path: Path, encoding: str | None = None, named: Iterable[str | in
     sample = sample if header_at is None else sample[header_at + 1 :]
     if not sample:
         raise PolysimError(f"{path} has no rows of data. Check that it is the right file.")
-    width = max(_width(cells) for cells in [names, *(row.cells for row in sample)])
+    widths = Counter(_width(row.cells) for row in sample)
+    # In CSV a row that is wider than the rest has an unquoted comma, and is refused when it is read.
+    usual = max(widths, key=lambda width: (widths[width], -width)) if suffix == ".csv" else max(widths)
+    width = max(_width(names), usual) if len(names) != 1 else 1
+    if suffix == ".csv" and len({len(row.cells) for row in sample}) == 1 and len(names) != 1:
+        width = max(width, *widths)
     names = [name or number for name, number in zip(_pad(names, width), _numbered(width), strict=False)]
     sample = [Row(line, _pad(cells, width)) for line, cells in sample]
     return Table(path, names, sample, chain(sample, (Row(line, _pad(cells, width)) for line, cells in rows)))

@@ -1,6 +1,7 @@
 """Tokenizes texts into integer ids: the one path from text to every model."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 
 from polysim.errors import PolysimError, excerpt
 from polysim.ragged import Floats, Ints, Ragged
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, check_many
 
 Text: TypeAlias = str | Sequence[str]
 
@@ -61,12 +62,10 @@ class Numbering(Protocol):
 
 class PartNumbers:
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = defaultdict(count().__next__)
+        self._numbers = _new_numbers()
 
     def number(self, texts: list[str]) -> tuple[Ragged, list[str]]:
-        known = len(self._numbers)
-        rows = _look_up(list(map(str.split, texts)), self._numbers)
-        return rows, list(islice(reversed(self._numbers), len(self._numbers) - known))[::-1]
+        return _look_up(list(map(str.split, texts)), self._numbers)
 
 
 def to_token_ids(
@@ -83,13 +82,6 @@ def to_token_ids(
         if advance:
             advance(len(parts[-1].values))
     return TokenIds(indexer.tokens(), Ragged.concatenate(parts))
-
-
-def check_many(texts: object) -> None:
-    if isinstance(texts, str):
-        raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
-    if isinstance(texts, bytes) or not isinstance(texts, Iterable):
-        raise PolysimError(f"Expected a list of texts, not {type(texts).__name__}.")
 
 
 def fit_if_needed(tokenizer: Tokenizer, texts: Iterable[Text]) -> tuple[Tokenizer, Iterable[Text]]:
@@ -123,22 +115,16 @@ def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
         yield batch
 
 
-def _look_up(rows: Sequence[Sequence[str]], numbers: dict[str, int]) -> Ragged:
-    lengths = list(map(len, rows))
+def _look_up(rows: Sequence[Sequence[str]], numbers: dict[str, int]) -> tuple[Ragged, list[str]]:
+    """The number of each string, and the strings that `numbers` has just been given."""
+    known, lengths = len(numbers), list(map(len, rows))
     values = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32, sum(lengths))
-    return Ragged.from_lengths(values, lengths)
+    return Ragged.from_lengths(values, lengths), list(islice(reversed(numbers), len(numbers) - known))[::-1]
 
 
-class _Finished(dict[str, int]):
-    """The id of each token that a plugin gives, or -1, so that filters run once for each distinct token."""
-
-    def __init__(self, tokenizer: Tokenizer, ids: dict[str, int]) -> None:
-        self._finish, self._ids = tokenizer.finish, ids
-
-    def __missing__(self, raw: str) -> int:
-        token = self._finish(raw)
-        self[raw] = number = self._ids[token] if token else -1
-        return number
+def _new_numbers() -> dict[str, int]:
+    """A dictionary that gives each new key the next number."""
+    return defaultdict(count().__next__)
 
 
 class _Indexer:
@@ -146,8 +132,10 @@ class _Indexer:
 
     def __init__(self, tokenizer: Tokenizer, numbering: Callable[[], Numbering]) -> None:
         self._tokenizer, self._new_numbering = tokenizer, numbering
-        self._ids: dict[str, int] = defaultdict(count().__next__)
-        self._finished = _Finished(tokenizer, self._ids)
+        self._ids, self._plugin_tokens = _new_numbers(), _new_numbers()
+        self._finished = array(
+            "i"
+        )  # the id of each token of the plugin, or -1, so that filters run once for each
         self._forget_parts()
 
     def tokens(self) -> list[str]:
@@ -170,40 +158,25 @@ class _Indexer:
         if not all(issubclass(kind, str) for kind in set(map(type, chain.from_iterable(batch)))):
             odd = next(token for token in chain.from_iterable(batch) if not isinstance(token, str))
             raise PolysimError(f"A token must be a string, not {type(odd).__name__} ({excerpt(odd)}).")
-        return _look_up(batch, self._ids)
+        return _look_up(batch, self._ids)[0]
 
     def _tokenize(self, texts: list[str]) -> Ragged:
-        return _look_up(self._tokenizer.split(texts), self._finished).drop_negative()
+        rows, new = _look_up(self._tokenizer.split(texts), self._plugin_tokens)
+        ids = self._ids
+        self._finished.extend([ids[token] if token else -1 for token in self._tokenizer.finish(new)])
+        return rows.renumber(np.frombuffer(self._finished, np.int32))
 
     def _index_parts(self, texts: list[str]) -> Ragged:
-        if len(self._part_ids.values) > _CACHE_SIZE:
+        if len(self._part_ids) > _CACHE_SIZE:
             self._forget_parts()
         rows, new_parts = self._parts.number(texts)
-        self._part_ids.extend(self._tokenize(new_parts))
-        return rows.expand(Ragged(self._part_ids.values, self._part_ids.offsets))
+        new_ids = self._tokenize(new_parts)
+        self._part_offsets.frombytes((new_ids.offsets[1:] + len(self._part_ids)).tobytes())
+        self._part_ids.frombytes(new_ids.values.tobytes())
+        return rows.expand(
+            Ragged(np.frombuffer(self._part_ids, np.int32), np.frombuffer(self._part_offsets, np.int64))
+        )
 
     def _forget_parts(self) -> None:
         self._parts = self._new_numbering()
-        self._part_ids = _GrowingRagged()
-
-
-class _GrowingRagged:
-    """Rows that can be appended to in amortised constant time. The arrays have unused room at their ends."""
-
-    def __init__(self) -> None:
-        self.values: Ints = np.empty(0, np.int32)
-        self.offsets: Ints = np.zeros(1, np.int64)
-        self._rows = 0
-
-    def extend(self, rows: Ragged) -> None:
-        end = int(self.offsets[self._rows])
-        self.values = self._write(self.values, end, rows.values)
-        self.offsets = self._write(self.offsets, self._rows + 1, rows.offsets[1:] + end)
-        self._rows += len(rows)
-
-    @staticmethod
-    def _write(array: Ints, start: int, values: Ints) -> Ints:
-        if start + len(values) > len(array):
-            array = np.concatenate([array[:start], np.empty(start + len(values), array.dtype)])
-        array[start : start + len(values)] = values
-        return array
+        self._part_ids, self._part_offsets = array("i"), array("q", [0])

@@ -11,7 +11,7 @@ class NoTokensError(PolysimError):
     """There are texts, but none has a token."""
 
 
-def check_has_tokens(corpus: TokenIds) -> None:
+def check_has_tokens(corpus: TokenIds, min_count: int = 1) -> None:
     if not len(corpus.rows):
         raise PolysimError(
             "There are no texts to learn from. If they came from a generator, it may be used up."
@@ -21,17 +21,17 @@ def check_has_tokens(corpus: TokenIds) -> None:
             "The texts have no tokens: they are blank, or the punctuation filter and stop words removed "
             "everything. To keep punctuation, give the tokenizer the option drop_punctuation=false."
         )
+    if min_count > 1 and (highest := corpus.counts().max()) < min_count:
+        raise PolysimError(
+            f"min_count={min_count} removed every word: the most frequent has a count of {highest}. "
+            "Lower min_count or add text."
+        )
 
 
 def frequent_first(corpus: TokenIds, min_count: int = 1, max_vocab_size: int | None = None) -> Ints:
     """The ids of the tokens to keep, most frequent first and first seen among equals."""
-    check_has_tokens(corpus)
+    check_has_tokens(corpus, min_count)
     counts = corpus.counts()
-    if counts.max() < min_count:
-        raise PolysimError(
-            f"min_count={min_count} removed every word: the most frequent has a count of {counts.max()}. "
-            "Lower min_count or add text."
-        )
     order = np.argsort(-counts, kind="stable")
     return order[: np.count_nonzero(counts >= min_count)][:max_vocab_size]
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from polysim.corpus.token_ids import Text, check_many
+from polysim.corpus.token_ids import Text
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
@@ -15,7 +15,7 @@ from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.text import Script, main_script
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
 
 
 @dataclass(eq=False, repr=False)
@@ -108,7 +108,7 @@ class AlignedModel(Model):
             return listed, {language: list(range(len(listed)))}
         by_script: dict[Script | None, list[int]] = {}
         for row, text in enumerate(listed):
-            by_script.setdefault(main_script(text if isinstance(text, str) else str(text)), []).append(row)
+            by_script.setdefault(main_script(text), []).append(row)
         groups: dict[str, list[int]] = {}
         for script, rows in by_script.items():
             names = [name for name in self.spaces if self.scripts[name] == script] or list(self.spaces)

@@ -1,25 +1,29 @@
 """Writes word vectors in other tools' formats."""
 
+import os
 import re
-from pathlib import Path
 
 from polysim import store
-from polysim.corpus.files import format_suffix, open_compressed
+from polysim.corpus.files import as_path, format_suffix, open_compressed
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, check_choice, notify
+from polysim.model import Model
 
 FORMATS = ("word2vec", "word2vec-binary")
 
 _SEPARATORS = re.compile("[ \t\r\n\0\ud800-\udfff]|^$")
 
 
-def export(words: WordVectors, file: store.StrPath, format: str | None = None) -> None:
+def export(words: WordVectors | Model, file: store.StrPath, format: str | None = None) -> None:
     """Write word vectors to a file: binary by default if it is named .bin, and compressed if .gz, .bz2 or .xz."""
-    path = Path(file)
+    words = words.words if hasattr(words, "words") else words
+    if not isinstance(words, WordVectors):
+        raise PolysimError(f"Only word vectors can be exported, and a {type(words).__name__} has none.")
+    path = as_path(file)
     format = format or ("word2vec-binary" if format_suffix(path) == ".bin" else "word2vec")
     check_choice("format", format, FORMATS)
-    if path.is_dir():
-        raise PolysimError(f"{path} is a folder. Give the name of a file to write.")
+    if os.path.isdir(path) or store.is_part_of_model(path):
+        raise PolysimError(f"{path} is a folder or part of a model. Give the name of another file to write.")
     keys = _writable_keys(words.keys)
     numbers = " ".join(["%.9g"] * words.vectors.shape[1])  # nine digits give back the same float32
     with store.replacing(path) as partial, open_compressed(partial, path.suffix, "wb") as output:

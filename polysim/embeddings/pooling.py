@@ -10,7 +10,10 @@ from polysim.ragged import Floats, Ints, Ragged
 
 Table: TypeAlias = Floats | PackedTable
 
-_BLOCK = 256  # rows gathered at a time, which then stay in the CPU's cache
+POOLINGS = ("sif", "mean")
+
+_BLOCK = 1024  # rows gathered at a time, which then stay in the CPU's cache
+_LONGEST_SUM = 512  # rows of one text at a time; see PackedTable
 _SIF_SMOOTHING = 1e-3
 
 
@@ -20,36 +23,30 @@ def weighted_sums(table: Table, rows: Ragged, weights: Floats | None = None) -> 
     Texts of one length are done together, without padding, so a text's sum does not depend on its batch.
     """
     weights = np.ones(len(rows.values), np.float32) if weights is None else weights
-    if isinstance(table, PackedTable):
-        weights = weights * table.steps(rows.values)
     sums = np.zeros((len(rows), table.shape[1]), np.float32)
     lengths = rows.lengths
     order = lengths.argsort()
     changes = np.flatnonzero(lengths[order[1:]] != lengths[order[:-1]]) + 1
     for first, last in pairwise([0, *changes.tolist(), len(rows)] if len(rows) else []):
         length = int(lengths[order[first]])
-        positions = rows.offsets[order[first:last], None] + np.arange(length)
-        ids, factors, texts = rows.values[positions], weights[positions][:, None, :], order[first:last]
-        together = _BLOCK // max(length, 1) or 1
-        for start in range(0, last - first, together):
-            group, total = slice(start, start + together), None
-            for column in range(0, length, _BLOCK):
-                span = slice(column, column + _BLOCK)
-                part = factors[group, :, span] @ table.take(ids[group, span], 0).astype(
-                    np.float32, copy=False
-                )
-                total = part if total is None else total + part
-            if total is not None:
-                sums[texts[group]] = total[:, 0]
+        together = max(1, _BLOCK // max(length, 1))
+        for start in range(first, last, together):
+            texts = order[start : min(start + together, last)]
+            for column in range(0, length, _LONGEST_SUM):
+                places = rows.offsets[texts, None] + np.arange(column, min(column + _LONGEST_SUM, length))
+                sums[texts] += _sum_block(table, rows.values[places], weights[places])
     return sums
 
 
 def gather(table: Table, rows: Ints) -> Floats:
     """Rows of a table as float32."""
-    values = table.take(rows, 0).astype(np.float32, copy=False)
+    return table.unpack(rows) if isinstance(table, PackedTable) else table[rows]
+
+
+def _sum_block(table: Table, rows: Ints, weights: Floats) -> Floats:
     if isinstance(table, PackedTable):
-        values *= table.steps(rows)[:, None]
-    return values
+        return table.weighted_sums(rows, weights)
+    return (weights[:, None, :] @ table.take(rows, axis=0))[:, 0]
 
 
 def sif_weights(counts: Ints | Floats, total: float | None = None) -> Floats:

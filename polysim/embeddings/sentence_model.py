@@ -1,27 +1,35 @@
 """A model of sentences in which languages share one space: the built-in model, and what `pairs` trains."""
 
-import hashlib
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.pooling import Table, gather, weighted_sums
 from polysim.embeddings.quantizing import PackedTable
-from polysim.embeddings.subwords import Lexicon
+from polysim.embeddings.subwords import Lexicon, token_hashes
 from polysim.embeddings.words import WordVectors
+from polysim.hashing import GOLDEN, mix
 from polysim.metrics import Rows, unit_rows
 from polysim.model import Model, check_shape
 from polysim.ragged import Floats, Ragged
 from polysim.store import Saved
-from polysim.text import Script
+from polysim.text import Script, link_name
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
 
-_BATCH_TOKENS = 1 << 17  # bounds the memory for token vectors
+if TYPE_CHECKING:
+    from polysim.embeddings.bulk_encoding import BulkEncoder
+
+_COMPILE_AFTER = 1_500_000  # characters, which NumPy encodes in about the time that loading Numba takes
+_FEWEST_FOR_KERNEL = 1000  # characters, to repay starting a thread
+_FINE_UNIT = 2.0**-20
+_BATCH_TOKENS = 1 << 17  # bounds the working memory
+_CODE_VARIANCE = (16**2 - 1) / 12  # of a random four-bit code
 _LEAST_FINGERPRINT = 0.15  # of `unknown_length`, for a token that n-grams spell in full
 
 
@@ -34,6 +42,7 @@ class SentenceModel(Model):
     """
 
     kind: ClassVar[str] = "sentences"
+    ignores_unknown_tokens: ClassVar[bool] = False
 
     lexicon: Lexicon
     table: Table
@@ -42,28 +51,27 @@ class SentenceModel(Model):
     linked_scripts: list[list[Script]]  # groups of scripts that were trained into one space
     options: dict[str, Any]
     losses: list[float]
+    translation_cosines: dict[str, float] = field(default_factory=dict)  # by `link_name`
+    _characters_seen: int = field(default=0, init=False)
 
     def __repr__(self) -> str:
         rows, dimensions = self.table.shape
         return f"<SentenceModel: {rows:,} words and n-grams x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
+        check_many(texts)
+        texts = list(texts)
+        if strings := self._worth_compiling(texts):
+            return unit_rows(self._bulk_encoder.sums(strings, self.tokenizer))  # type: ignore[no-any-return]
         corpus = self.token_ids(texts)
         vectors = np.empty((len(corpus.rows), self.table.shape[1]), np.float32)
         for span, batch in corpus.batches(_BATCH_TOKENS):
-            sums = weighted_sums(self.token_vectors(batch.tokens), batch.rows, _damp_repeats(batch.rows))
-            vectors[span] = unit_rows(sums)
+            vectors[span] = unit_rows(self._sum(batch.tokens, batch.rows, _damp_repeats(batch.rows)))
         return vectors
 
     def token_vectors(self, tokens: list[str]) -> Floats:
-        rows = self.lexicon.word_rows(tokens)
-        unknown = np.flatnonzero(rows < 0)
-        if not len(unknown):
-            return gather(self.table, rows)
-        vectors = np.empty((len(tokens), self.table.shape[1]), np.float32)
-        vectors[rows >= 0] = gather(self.table, rows[rows >= 0])
-        vectors[unknown] = self._spell_out([tokens[at] for at in unknown.tolist()])
-        return vectors
+        one_each = Ragged(np.arange(len(tokens)), np.arange(len(tokens) + 1))
+        return self._sum(tokens, one_each, np.ones(len(tokens), np.float32))
 
     def word_parts(self, text: str) -> tuple[list[str], Rows]:
         corpus = self.token_ids([text])
@@ -72,8 +80,7 @@ class SentenceModel(Model):
     def coverage(self, texts: Iterable[Text]) -> Floats:
         """A token without a row of its own counts for the share of it that known n-grams cover."""
         corpus = self.token_ids(texts)
-        spelt = _covered(corpus.tokens, self.lexicon.ngram_rows(corpus.tokens))
-        shares = np.where(self.lexicon.word_rows(corpus.tokens) >= 0, 1, spelt)
+        shares = self.lexicon.spell_out(corpus.tokens).covered
         totals = np.bincount(corpus.rows.row_numbers(), shares[corpus.rows.values], len(corpus.rows))
         return totals / np.maximum(corpus.rows.lengths, 1)
 
@@ -86,6 +93,9 @@ class SentenceModel(Model):
     def shares_space(self, a: Script, b: Script) -> bool:
         return a == b or any(a in group and b in group for group in self.linked_scripts)
 
+    def translation_cosine(self, a: Script, b: Script) -> float:
+        return self.translation_cosines.get(link_name(a, b), 1.0)
+
     def fitted_tokenizer(self) -> Tokenizer:
         return self.tokenizer
 
@@ -94,55 +104,86 @@ class SentenceModel(Model):
         arrays, settings, tokenizer = saved.arrays, saved.settings, restore_tokenizer(saved, tokenizer)
         lexicon = Lexicon(saved.strings["words"], arrays["ngrams"])
         table: Table = (
-            PackedTable(arrays["codes"], arrays["scales"]) if "codes" in arrays else arrays["vectors"]
+            PackedTable(arrays["codes"], arrays["scales"], float(arrays["unit"][0]))
+            if "codes" in arrays
+            else arrays["vectors"]
         )
         check_shape("the table", table, (len(lexicon), table.shape[-1]))
         if isinstance(table, PackedTable):
             check_shape("scales", table.scales, (len(lexicon),))
         length, linked = float(settings["unknown_length"]), settings["linked_scripts"]
-        return cls(lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"])
+        cosines = {link: float(cosine) for link, cosine in settings["translation_cosines"].items()}
+        return cls(
+            lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"], cosines
+        )
 
     def to_saved(self) -> Saved:
         settings = {
-            name: getattr(self, name) for name in ("options", "unknown_length", "linked_scripts", "losses")
+            name: getattr(self, name)
+            for name in ("options", "unknown_length", "linked_scripts", "translation_cosines", "losses")
         }
-        arrays = vars(self.table) if isinstance(self.table, PackedTable) else {"vectors": self.table}
+        table = self.table
+        arrays: dict[str, Any] = (
+            {"codes": table.codes, "scales": table.scales, "unit": np.array([table.unit])}
+            if isinstance(table, PackedTable)
+            else {"vectors": table}
+        )
         saved = Saved(
             self.kind, settings, {"words": self.lexicon.words}, arrays | {"ngrams": self.lexicon.ngrams}
         )
         return with_tokenizer(saved, self.tokenizer)
 
-    def _spell_out(self, tokens: list[str]) -> Floats:
-        rows = self.lexicon.ngram_rows(tokens)
-        lengths = self.unknown_length * np.maximum(1 - _covered(tokens, rows), _LEAST_FINGERPRINT)
-        vectors = weighted_sums(self.table, rows)
-        vectors += fingerprints(tokens, lengths, self.table.shape[1])
-        return vectors
+    def _sum(self, tokens: list[str], texts: Ragged, weights: Floats) -> Floats:
+        rows, covered, unknown = self.lexicon.spell_out(tokens)
+        sums = weighted_sums(self.table, texts.expand(rows), weights.repeat(rows.lengths[texts.values]))
+        if len(unknown):
+            shares = np.maximum(1 - covered[unknown], _LEAST_FINGERPRINT)
+            prints = self._fingerprints([tokens[at] for at in unknown.tolist()], shares)
+            numbers = np.full(len(tokens), -1)
+            numbers[unknown] = np.arange(len(unknown))
+            printed = weighted_sums(prints, texts.renumber(numbers), weights[numbers[texts.values] >= 0])
+            sums += printed[:, : sums.shape[1]]
+        return sums
+
+    def _fingerprints(self, tokens: list[str], shares: Floats) -> PackedTable:
+        """A row of random codes for each token, about its share of `unknown_length` long."""
+        words = np.arange(1, 1 + -(-self.table.shape[1] // 16), dtype=np.uint64)
+        codes = mix(token_hashes(tokens)[:, None] + words * GOLDEN).astype("<u8", copy=False).view(np.uint8)
+        unit = self.table.unit if isinstance(self.table, PackedTable) else _FINE_UNIT
+        return PackedTable(
+            codes, (np.rint(self._fingerprint_scale / unit * shares) * unit).astype(np.float32), unit
+        )
+
+    @property
+    def _fingerprint_scale(self) -> float:
+        return self.unknown_length / math.sqrt(_CODE_VARIANCE * self.table.shape[1])
+
+    def _worth_compiling(self, texts: list[Any]) -> list[str] | None:
+        """The texts, once this model has been given so much that loading the kernel costs less than it saves."""
+        if (
+            not isinstance(self.table, PackedTable)
+            or self.table.shape[1] % 32
+            or set(map(type, texts)) != {str}
+        ):
+            return None
+        characters = sum(map(len, texts))
+        self._characters_seen += characters
+        return texts if self._characters_seen >= _COMPILE_AFTER and characters >= _FEWEST_FOR_KERNEL else None
+
+    @cached_property
+    def _bulk_encoder(self) -> "BulkEncoder":
+        from polysim.embeddings.bulk_encoding import BulkEncoder
+
+        assert isinstance(self.table, PackedTable)
+        return BulkEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
 
     def _compose(self, word: str) -> Floats | None:
         tokens = self.tokens(word)
         return self.token_vectors(tokens).sum(axis=0) if self.coverage([tokens])[0] else None
 
 
-def fingerprints(tokens: list[str], lengths: Floats, size: int) -> Floats:
-    """Vectors of the given lengths, whose signs are the bits of each token's hash."""
-    width = -(-size // 8)
-    digests = b"".join(
-        [hashlib.shake_128(token.encode(errors="surrogatepass")).digest(width) for token in tokens]
-    )
-    bits = np.unpackbits(np.frombuffer(digests, np.uint8).reshape(-1, width), axis=1, count=size)
-    vectors = (bits + bits - np.uint8(1)).view(np.int8).astype(np.float32)
-    vectors *= (lengths / size**0.5).astype(np.float32)[:, None]
-    return vectors
-
-
-def _covered(tokens: list[str], ngram_rows: Ragged) -> Floats:
-    lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    return np.minimum(ngram_rows.lengths / np.maximum(lengths, 1), 1)
-
-
 def _damp_repeats(rows: Ragged) -> Floats:
     """Weights by which a token that a text has n times counts the root of n."""
     keys = rows.row_numbers() << 32 | rows.values
     _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return (counts.astype(np.float32) ** -0.5)[places]
+    return (1 / np.sqrt(counts.astype(np.float32)))[places]

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from polysim.corpus.token_ids import Text, check_many
+from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.metrics import Rows
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.text import Script, main_script, normalize
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, get_tokenizer, list_texts
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, get_tokenizer, list_texts
 
 PREFIX = "hf:"
 
@@ -64,7 +64,7 @@ class TransformerModel(Model):
         return f"<TransformerModel {self.name}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        """A text longer than the model reads is encoded in parts, which are averaged. A blank one is zero."""
+        """A text longer than the model reads is encoded in parts, which are averaged. One with no known token is zero."""
         listed = _as_strings(texts)
         parts = [(row, *part) for row, text_parts in enumerate(self._cut(listed)) for part in text_parts]
         if len(parts) > len({row for row, _, _ in parts}):
@@ -137,17 +137,16 @@ class TransformerModel(Model):
     def _cut(self, texts: list[str]) -> list[list[tuple[str, int]]]:
         """Each text as parts that the model can read whole, with their lengths in tokens."""
         cut = []
-        for text, spans in zip(texts, self._tokenize(texts)["offset_mapping"], strict=True):
+        pieces = self._tokenize(texts)
+        for text, ids, spans in zip(texts, pieces["input_ids"], pieces["offset_mapping"], strict=True):
             if len(spans) <= self._longest:
-                cut.append([(text, len(spans))] if spans else [])
+                cut.append([(text, len(spans))] if set(ids) - {self._pieces.unk_token_id} else [])
                 continue
             count = -(
                 -len(spans) // int(0.9 * self._longest)
             )  # a part may split into a few more tokens alone
             edges = [0, *(spans[len(spans) * part // count][0] for part in range(1, count)), len(text)]
-            cut.append(
-                [(text[start:end], len(spans) // count) for start, end in pairwise(edges)]
-            )
+            cut.append([(text[start:end], len(spans) // count) for start, end in pairwise(edges)])
         return cut
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from polysim.corpus.token_ids import Text
-from polysim.embeddings.pooling import remove_direction, sif_weights, weighted_sums
+from polysim.embeddings.pooling import POOLINGS, remove_direction, sif_weights, weighted_sums
 from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
 from polysim.metrics import unit_rows
@@ -17,8 +17,6 @@ from polysim.ragged import Floats, Ragged
 from polysim.store import Saved
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
-
-POOLINGS = ("sif", "mean")
 
 
 @dataclass(eq=False, repr=False)

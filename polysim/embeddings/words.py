@@ -109,7 +109,7 @@ class WordVectors:
         return UnknownWordError(f"{word!r} is not among this model's {len(self):,} words. {hint}")
 
 
-def _listed(terms: Term | Iterable[Term]) -> list[Term]:
+def _listed(terms: Term | Iterable[Term] | None) -> list[Term]:
     if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
         return [terms]
-    return list(terms)
+    return [] if terms is None else list(terms)

@@ -1,8 +1,8 @@
 """`evaluate`: one entry for every task."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from polysim.corpus.files import as_path
 from polysim.corpus.reader import read_pairs
 from polysim.errors import check_choice, check_count
 from polysim.evaluation.result import Evaluation
@@ -36,7 +36,7 @@ def evaluate(
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
     if task == "analogies":
-        questions = read_analogies(Path(file), encoding)
+        questions = read_analogies(as_path(file), encoding)
         model = resolve(model, tokenizer, lambda: map(" ".join, questions))
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polysim.across_scripts import Crossings
 from polysim.corpus.reader import Pair
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.metrics import METRICS, Rows, unit_rows
@@ -16,7 +17,14 @@ def texts_of(pairs: list[Pair]) -> list[str]:
 
 def cosines(model: Model, pairs: list[Pair]) -> Floats:
     rows = model.encode(texts_of(pairs))
-    return METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
+    scores = METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
+    return _crossings(model, pairs).calibrate(scores, model)
+
+
+def _crossings(model: Model, pairs: list[Pair]) -> Crossings:
+    crossings = Crossings([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
+    crossings.check_shared(model.shares_space)
+    return crossings
 
 
 def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
@@ -26,6 +34,7 @@ def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
 
 def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
     """How often the nearest text of the other column is a partner. A repeated text has all of its partners."""
+    _crossings(model, pairs)
     texts = texts_of(pairs)
     rows, size = unit_rows(model.encode(texts)), len(pairs)
     forward = _top_1(texts[:size], rows[:size], texts[size:], rows[size:])

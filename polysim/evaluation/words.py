@@ -8,7 +8,7 @@ from polysim.corpus.files import read_lines
 from polysim.corpus.reader import Pair
 from polysim.embeddings.aligned_model import AlignedModel
 from polysim.embeddings.word_model import WordModel
-from polysim.errors import PolysimError, excerpt
+from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.evaluation.sentences import texts_of
 from polysim.metrics import Rows, squared_norms, unit_rows
@@ -47,6 +47,11 @@ def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Eval
 def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab: int) -> Evaluation:
     """The answer to `a b c ?` is the word nearest to b - a + c, other than those three."""
     vectors, rows = _look_up(model, [word for question in questions for word in question], restrict_vocab)
+    if not isinstance(model, WordModel | AlignedModel):
+        notify(
+            f"This model has no list of one language's words, so it chooses among the file's {vectors.shape[0]:,} "
+            "words only. That is easier than what word vectors are asked."
+        )
     rows = rows.reshape(-1, 4)
     rows = rows[(rows >= 0).all(axis=1)]
     a, b, c, d = rows.T

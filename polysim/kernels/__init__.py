@@ -1,1 +1,1 @@
-"""The update step of the trainer: how samples are drawn, the plain-torch step, and the CPU kernel."""
+"""The inner loops: the trainer's update step in plain torch, and all that is compiled with Numba."""

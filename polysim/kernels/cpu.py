@@ -14,6 +14,7 @@ from polysim.kernels.samples import Samples
 from polysim.kernels.simd import (
     LANES,
     VECTOR_BYTES,
+    address,
     clamp,
     load,
     load_splat,
@@ -70,10 +71,10 @@ def _update(
 ) -> tuple[float, int]:
     inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs = samples
     stride, size = 4 * input_table.shape[1], VECTOR_BYTES * -(-vector_size // LANES)
-    inputs_at, outputs_at = _address(input_table), _address(output_table)
-    spare_row = _address(scratch)  # fills out a short group of rows, and stays zero
+    inputs_at, outputs_at = address(input_table), address(output_table)
+    spare_row = address(scratch)  # fills out a short group of rows, and stays zero
     means, receivers = addresses[0], addresses[1]  # where each bag's mean is, and where its gradient goes
-    scores_at = _address(scores)
+    scores_at = address(scores)
     errors_at = scores_at + len(receivers) * VECTOR_BYTES
     block = np.zeros((2, LANES), np.float32)  # the labels of a block, and its rates: zero past its end
     loss, loss_bags, next_loss = 0.0, 0, 0
@@ -125,7 +126,7 @@ def _update(
             )
             for bag in range(bags):
                 store(scores_at + bag * VECTOR_BYTES, _dots(means[_U(bag)], rows, size))
-            wanted, rates = load(_address(block)), load(_address(block) + VECTOR_BYTES)
+            wanted, rates = load(address(block)), load(address(block) + VECTOR_BYTES)
             for bag in range(bags):
                 predicted = _sigmoid(load(scores_at + bag * VECTOR_BYTES))
                 store(errors_at + bag * VECTOR_BYTES, rates * (wanted - predicted))
@@ -146,11 +147,6 @@ def _update(
         if measured:
             loss_bags, next_loss = loss_bags + bags, next_loss + loss_every
     return loss, loss_bags
-
-
-@inlined
-def _address(array: Floats) -> int:
-    return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 
 @inlined
@@ -200,9 +196,9 @@ def _add_gradients_of_one(rows: tuple[int, ...], mean: int, errors: int, receive
 
 
 @inlined
-def _exchange(address: int, error: Any, h: Any, total: Any) -> Any:
-    output = load(address)
-    store(address, output + error * h)
+def _exchange(at: int, error: Any, h: Any, total: Any) -> Any:
+    output = load(at)
+    store(at, output + error * h)
     return total + error * output
 
 

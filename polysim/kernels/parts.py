@@ -6,6 +6,7 @@ trainer, which has to load Numba anyway.
 
 import numpy as np
 
+from polysim.hashing import GOLDEN
 from polysim.kernels.compiling import kernel
 from polysim.ragged import Ints, Ragged
 
@@ -59,7 +60,7 @@ def _number(
         first, hashed = at, _U(0)
         byte = data[_U(at)]
         while byte != 32 and byte != _END_OF_TEXT and not 9 <= byte <= 13:
-            hashed = (hashed + _U(byte)) * _U(0x9E3779B97F4A7C15)
+            hashed = (hashed + _U(byte)) * GOLDEN
             at += 1
             byte = data[_U(at)]
         if at > first:

@@ -22,8 +22,7 @@ class Samples(NamedTuple):
     sample_outputs: Ints  # sample s has the outputs from sample_outputs[s] up to sample_outputs[s + 1]
 
     @classmethod
-    def with_room(cls, samples: int, inputs_each: int, outputs_each: int) -> "Samples":
-        inputs, outputs = samples * inputs_each, samples * outputs_each
+    def with_room(cls, samples: int, inputs: int, outputs: int) -> "Samples":
         return cls(
             inputs=np.zeros(inputs, np.int32),
             bag_offsets=np.zeros(inputs + 1, np.int32),

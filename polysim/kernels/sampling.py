@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim.kernels.compiling import inlined, kernel
+from polysim.hashing import GOLDEN
+from polysim.kernels.compiling import inlined, kernel, mix
 from polysim.kernels.samples import Samples
 from polysim.ragged import Floats, Ints
 
 _NOISE_EXPONENT = 0.75
+_MOST_BAGS = 12  # that share negatives; their gradients are summed stale, and more would overshoot
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
@@ -20,6 +22,13 @@ class Sampler(NamedTuple):
     window: int
     negative: int
     one_bag: bool  # the context is averaged (CBOW), not taken word by word (skip-gram)
+
+
+def room_for(sampler: Sampler, words: int) -> Samples:
+    """Enough for `draw` to fill from this many words."""
+    context = min(2 * sampler.window, words)
+    samples = words * (1 if sampler.one_bag else -(-context // _MOST_BAGS))
+    return Samples.with_room(samples, words * context, samples * (1 + sampler.negative))
 
 
 def keep_probabilities(counts: Ints, sample: float) -> Floats:
@@ -63,10 +72,7 @@ def _pair_up(shares: Floats, aliases: Ints, donors: Ints) -> None:
 @inlined
 def _random(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     """SplitMix64: the next state, and 64 random bits."""
-    state += _U(0x9E3779B97F4A7C15)
-    bits = (state ^ (state >> _U(30))) * _U(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> _U(27))) * _U(0x94D049BB133111EB)
-    return state, bits ^ (bits >> _U(31))
+    return state + GOLDEN, mix(state + GOLDEN)
 
 
 @inlined
@@ -81,7 +87,7 @@ def draw(sampler: Sampler, start: int, stop: int, text: int, seed: np.uint64, sa
     ids, text_offsets, keep_below, noise, window, negative, one_bag = sampler
     inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs = samples
     kept = np.empty(stop - start, np.int32)
-    state = seed
+    state, group = seed, 2 * window if one_bag else _MOST_BAGS
     count = n_inputs = n_bags = n_outputs = 0
     while start < stop:
         # Dropped words go first, so that windows reach across them. Windows end with their text.
@@ -99,23 +105,25 @@ def draw(sampler: Sampler, start: int, stop: int, text: int, seed: np.uint64, sa
             state, bits = _random(state)
             radius = 1 + int(np.int64(_below(bits, window)))
             first, last = max(0, centre - radius), min(length - 1, centre + radius)
-            for place in range(first, last):
-                inputs[_U(n_inputs)] = kept[_U(place + (place >= centre))]
-                n_inputs += 1
-                n_bags += (place == first) | (not one_bag)
-                bag_offsets[_U(n_bags)] = n_inputs
+            while first < last:
+                for place in range(first, min(last, first + group)):
+                    inputs[_U(n_inputs)] = kept[_U(place + (place >= centre))]
+                    n_inputs += 1
+                    n_bags += (place == first) | (not one_bag)
+                    bag_offsets[_U(n_bags)] = n_inputs
 
-            target = kept[_U(centre)]
-            outputs[_U(n_outputs)], labels[_U(n_outputs)] = target, 1
-            n_outputs += 1
-            for _ in range(negative):
-                state, bits = _random(state)
-                slot = _below(bits, len(noise))
-                alias = _U(noise[slot, 1])
-                # Arithmetic in place of a branch, which would be mispredicted half of the time.
-                word = np.int64(alias + (slot - alias) * _U((bits & _U(0xFFFFFFFF)) <= noise[slot, 0]))
-                outputs[_U(n_outputs)], labels[_U(n_outputs)] = word, 0
-                n_outputs += word != target
-            count += 1
-            sample_bags[_U(count)], sample_outputs[_U(count)] = n_bags, n_outputs
+                target = kept[_U(centre)]
+                outputs[_U(n_outputs)], labels[_U(n_outputs)] = target, 1
+                n_outputs += 1
+                for _ in range(negative):
+                    state, bits = _random(state)
+                    slot = _below(bits, len(noise))
+                    alias = _U(noise[slot, 1])
+                    # Arithmetic in place of a branch, which would be mispredicted half of the time.
+                    word = np.int64(alias + (slot - alias) * _U((bits & _U(0xFFFFFFFF)) <= noise[slot, 0]))
+                    outputs[_U(n_outputs)], labels[_U(n_outputs)] = word, 0
+                    n_outputs += word != target
+                count += 1
+                sample_bags[_U(count)], sample_outputs[_U(count)] = n_bags, n_outputs
+                first += group
     return count

@@ -1,4 +1,4 @@
-"""A vector of floats as a Numba type, with the few operations that the CPU kernel needs.
+"""A vector of floats as a Numba type, with the few operations that the CPU kernels need.
 
 Left to itself LLVM does not keep six rows in registers. It lowers this type for any CPU.
 Memory is addressed in bytes, and nothing is checked.
@@ -8,10 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from polysim.kernels.compiling import inlined
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
@@ -69,13 +72,13 @@ def _broadcast(builder: Any, number: Any) -> Any:
 
 
 @_operation(_vector, types.int64)
-def load(builder: Any, address: Any) -> Any:
-    return builder.load(builder.inttoptr(address, _VECTOR.as_pointer()), align=4, typ=_VECTOR)
+def load(builder: Any, at: Any) -> Any:
+    return builder.load(builder.inttoptr(at, _VECTOR.as_pointer()), align=4, typ=_VECTOR)
 
 
 @_operation(types.void, types.int64, _vector)
-def store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.inttoptr(address, _VECTOR.as_pointer()), align=4)
+def store(builder: Any, at: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(at, _VECTOR.as_pointer()), align=4)
 
 
 @_operation(_vector, types.float32)
@@ -85,9 +88,20 @@ def splat(builder: Any, number: Any) -> Any:
 
 
 @_operation(_vector, types.int64)
-def load_splat(builder: Any, address: Any) -> Any:
-    pointer = builder.inttoptr(address, ir.FloatType().as_pointer())
+def load_splat(builder: Any, at: Any) -> Any:
+    pointer = builder.inttoptr(at, ir.FloatType().as_pointer())
     return _broadcast(builder, builder.load(pointer, align=4, typ=ir.FloatType()))
+
+
+@_operation(types.UniTuple(_vector, 2), types.int64)
+def load_nibbles(builder: Any, at: Any) -> Any:
+    """The high halves of `LANES` bytes, and their low halves."""
+    bytes_, integers = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(_INT, LANES)
+    codes = builder.zext(
+        builder.load(builder.inttoptr(at, bytes_.as_pointer()), align=1, typ=bytes_), integers
+    )
+    halves = builder.lshr(codes, integers([4] * LANES)), builder.and_(codes, integers([15] * LANES))
+    return cgutils.pack_array(builder, [builder.sitofp(half, _VECTOR) for half in halves])
 
 
 @_operation(_vector, _vector, _vector, _vector)
@@ -117,12 +131,17 @@ def six_sums(builder: Any, vectors: Any) -> Any:
 
 
 @_operation(types.void, types.int64)
-def prefetch(builder: Any, address: Any) -> None:
-    """Start fetching a cache line that is about to be written."""
-    pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
+def prefetch(builder: Any, at: Any) -> None:
+    """Start fetching a cache line, ready to be written."""
+    pointer = builder.inttoptr(at, ir.IntType(8).as_pointer())
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [pointer, _INT(1), _INT(3), _INT(1)])
+
+
+@inlined
+def address(array: Any) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 
 def _overload_arithmetic(python_operator: Callable[..., Any], instruction: str) -> None:

@@ -81,7 +81,7 @@ class Tokenizer:
 
     def batch(self, texts: Iterable[str]) -> list[list[str]]:
         """The tokens of each text."""
-        return [[token for token in map(self.finish, row) if token] for row in self.split(list_texts(texts))]
+        return [list(filter(None, self.finish(row))) for row in self.split(list_texts(texts))]
 
     def fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
@@ -107,13 +107,15 @@ class Tokenizer:
                 raise self._not_tokens(next(row for row in rows if kind in map(type, row)))
         return rows
 
-    def finish(self, token: str) -> str:
-        """A plugin's token as models see it, or "" if it is dropped."""
-        if self._sees != "folded":
-            token = self.fold(token)
-        if token in self._stop_words or (self.steps.drop_punctuation and unicode.is_punctuation(token)):
-            return ""
-        return token
+    def finish(self, tokens: Iterable[str]) -> list[str]:
+        """A plugin's tokens as models see them, with "" for each that is dropped."""
+        finished = list(tokens if self._sees == "folded" else map(self.fold, tokens))
+        if self.steps.drop_punctuation:
+            is_punctuation = unicode.is_punctuation
+            finished = [token if token.isalnum() or not is_punctuation(token) else "" for token in finished]
+        if self._stop_words:
+            finished = ["" if token in self._stop_words else token for token in finished]
+        return finished
 
     def _prepare(self, text: str) -> str:
         if self._sees == "folded":
@@ -169,9 +171,15 @@ def tokenize(text: str, tokenizer: TokenizerLike = "ngram") -> list[str]:
     return get_tokenizer(tokenizer)(text)
 
 
-def list_texts(texts: Iterable[str]) -> list[str]:
+def check_many(texts: object) -> None:
     if isinstance(texts, str):
         raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
+    if isinstance(texts, bytes) or not isinstance(texts, Iterable):
+        raise PolysimError(f"Expected a list of texts, not {type(texts).__name__}.")
+
+
+def list_texts(texts: Iterable[str]) -> list[str]:
+    check_many(texts)
     listed = list(texts)
     for text in listed:
         if not isinstance(text, str):

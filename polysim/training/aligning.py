@@ -128,8 +128,14 @@ def _script_of(model: WordModel) -> Script:
 
 def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]]:
     pairs = []
+    if isinstance(dictionaries, Mapping):
+        dictionaries = [list(dictionaries.items())]
     for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
-        source = Source(given, encoding=encoding) if isinstance(given, str | os.PathLike) else Source(_as_pairs(given))
+        source = (
+            Source(given, encoding=encoding)
+            if isinstance(given, str | os.PathLike)
+            else Source(_as_pairs(given))
+        )
         for item in next(source.pairs_or_texts()):
             words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
             if len(words) != 2:

@@ -6,9 +6,9 @@ from torch.nn import functional
 
 from polysim.ragged import Ints, Ragged
 
-SCALE = 9.0  # of the cosines in the softmax
-TEACHER_WEIGHT = 4.0
-ADAGRAD_FLOOR = 1e-2
+_SCALE = 9.0  # of the cosines in the softmax
+_TEACHER_WEIGHT = 3.0  # of the teacher's loss against the contrastive one
+_ADAGRAD_FLOOR = 1e-2  # keeps a row's first tiny gradient from being a full step
 
 
 class ContrastiveStep:
@@ -16,7 +16,7 @@ class ContrastiveStep:
 
     def __init__(self, table: torch.Tensor) -> None:
         self._table = table
-        self._squared_gradients = torch.full((len(table),), ADAGRAD_FLOOR, device=table.device)
+        self._squared_gradients = torch.full((len(table),), _ADAGRAD_FLOOR, device=table.device)
 
     def apply(self, texts: Ragged, pairs: Ints, taught: Ints, targets: torch.Tensor, rate: float) -> float:
         """`texts` are the first texts of the pairs, their second texts, then any others. Returns the mean loss.
@@ -25,7 +25,7 @@ class ContrastiveStep:
         """
         sums = self._sum(self._table, texts).requires_grad_()
         vectors = functional.normalize(sums, eps=1e-3)
-        loss = TEACHER_WEIGHT * (len(taught) - (vectors[self._put(taught)] * targets).sum())
+        loss = _TEACHER_WEIGHT * (len(taught) - (vectors[self._put(taught)] * targets).sum())
         if len(pairs):
             loss = loss + self._contrast(vectors[: 2 * len(pairs)], pairs)
         (text_gradients,) = torch.autograd.grad(loss, sums)
@@ -46,7 +46,7 @@ class ContrastiveStep:
         texts = torch.arange(len(vectors), device=vectors.device)
         partners = texts.roll(len(pairs))
         related[texts, partners] = False
-        scores = (vectors @ (SCALE * vectors).T).masked_fill_(related, -1e4)
+        scores = (vectors @ (_SCALE * vectors).T).masked_fill_(related, -1e4)
         return functional.cross_entropy(scores, partners, reduction="sum")
 
     def _sum(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:

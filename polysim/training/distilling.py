@@ -14,10 +14,9 @@ from polysim.training.teacher import Teacher
 
 _SAMPLE = 100_000  # vectors that the projection is fitted on
 _BLOCK = 1 << 16
-WHITENING = 0.0
-STEM = 0.3
-WIDE_WORD = 0.5
-INIT = 1.5
+_WHITENING = 0.2  # from 0, the teacher's own variances, to 1, all equal
+# Lengths of the starting rows. A Japanese or Korean word shares its meaning with its stems.
+_WORD_START, _INFLECTED_START, _STEM_START = 1.5, 0.75, 0.45
 
 
 class Lessons:
@@ -38,7 +37,7 @@ class Lessons:
     def project_onto_principal_axes(self, size: int) -> None:
         variances, axes = np.linalg.eigh(self._centred.T @ self._centred)
         variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
-        axes = axes * (np.maximum(variances / variances[0], 1e-3) ** (-WHITENING / 2))
+        axes = axes * (np.maximum(variances / variances[0], 1e-3) ** (-_WHITENING / 2))
         # A random rotation spreads the variance evenly over the dimensions, which suits quantizing.
         rotation, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))
         self._projection: Floats = (axes @ rotation[: axes.shape[1]]).astype(np.float32)
@@ -71,6 +70,6 @@ class Lessons:
         )
         for script in set(scripts.tolist()):
             vectors[scripts == script] -= vectors[scripts == script].mean(axis=0)
-        # A Japanese or Korean word shares its meaning with its stems.
-        shares = np.where(rows >= len(lexicon.words), STEM, np.where(scripts == "other", 1, WIDE_WORD))
-        return rows, (vectors @ self._projection) * (INIT * shares[:, None]).astype(np.float32)
+        lengths = np.where(scripts == "other", _WORD_START, _INFLECTED_START)
+        lengths[rows >= len(lexicon.words)] = _STEM_START
+        return rows, (vectors @ self._projection) * lengths[:, None].astype(np.float32)

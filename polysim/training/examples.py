@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -12,14 +13,17 @@ from numpy.typing import NDArray
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt
 from polysim.ragged import Ints
-from polysim.text import Script, main_script
+from polysim.text import SCRIPT_NAMES, Script, link_name, main_script
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])\s*")
 _SIZE_EXPONENT = (
     0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest
 )
 _FILES_IN_BATCH = 2  # texts of one file are harder to tell apart, and so teach more
-PLAIN_PER_PAIR = 2  # plain sentences in a batch
+_SENTENCE_TOKENS = 4  # shorter texts are dictionary entries
+_PLENTY = 5000
+_MOST_SET_ASIDE = 400
+_PLAIN_PER_PAIR = 2  # plain sentences in a batch
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,29 @@ class Examples:
                     pairs.append((place(item[0]), place(item[1])))
             if pairs:
                 groups.append(np.array(pairs))
-        scripts = np.array(
-            [main_script(text if isinstance(text, str) else "".join(map(str, text))) or "" for text in places]
-        )
+        scripts = np.array([main_script(text) or "" for text in places])
         return cls(list(places), scripts, groups, np.unique(np.array(plain, np.int64)))
 
     @property
     def pairs(self) -> Ints:
         return np.concatenate([np.empty((0, 2), np.int64), *self.groups])
+
+    def set_aside(self, lengths: Ints, seed: int) -> tuple[Self, dict[str, Ints]]:
+        """Keep a few translated sentences of each two scripts out of training, if there are plenty."""
+        pairs = np.random.default_rng(seed).permutation(self.pairs)
+        scripts = np.sort(self.scripts[pairs])
+        held = {}
+        for a, b in combinations(sorted(SCRIPT_NAMES), 2):
+            sentences = pairs[
+                (scripts == [a, b]).all(axis=1) & (lengths[pairs] >= _SENTENCE_TOKENS).all(axis=1)
+            ]
+            if len(sentences) >= _PLENTY:
+                held[link_name(a, b)] = sentences[: min(_MOST_SET_ASIDE, len(sentences) // 100)]
+        unseen = np.zeros(len(self.texts), bool)
+        for chosen in held.values():
+            unseen[chosen] = True
+        groups = [group[~unseen[group].any(axis=1)] for group in self.groups]
+        return replace(self, groups=list(filter(len, groups)), plain=self.plain[~unseen[self.plain]]), held
 
     def label_sources(self) -> Ints:
         """For each text, the text whose vector from the teacher it should learn, or -1.
@@ -86,11 +105,11 @@ class Examples:
         return [list(link) for link in links if link[0] != link[1]]
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints]]:
-        """Endless batches of up to `size` pairs and up to `PLAIN_PER_PAIR` times as many plain sentences."""
+        """Endless batches of up to `size` pairs and some plain sentences."""
         weights = np.array([len(group) for group in self.groups]) ** _SIZE_EXPONENT
         parts = min(_FILES_IN_BATCH, len(self.groups))
         streams = [_shuffled(group, max(2, size // parts), random) for group in self.groups]
-        plain = _shuffled(self.plain, PLAIN_PER_PAIR * size, random)
+        plain = _shuffled(self.plain, _PLAIN_PER_PAIR * size, random)
         while True:
             chosen = random.choice(len(streams), parts, p=weights / weights.sum()).tolist() if streams else []
             yield (

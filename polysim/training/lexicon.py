@@ -1,5 +1,8 @@
 """Chooses a sentence model's words and n-grams, and says how their rows are built on one another."""
 
+import math
+import sys
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
@@ -8,9 +11,8 @@ from polysim.corpus.token_ids import TokenIds
 from polysim.embeddings.subwords import MASKS, Lexicon, spell, windows, without_last_unit
 from polysim.ragged import Floats, Ints, Ragged
 
-_WORD_SHARE = 0.5  # of the rows, when there is not room for all
+_WORD_SHARE = 0.3  # of the rows, when there is not room for all
 _WIDE = "\u2e80"  # kana, kanji and Hangul come after this
-NARROW = (3, 4)
 
 
 def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, known: Lexicon | None) -> Lexicon:
@@ -22,8 +24,8 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
         for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
     ]
     words = [word for word in words if word not in known.index]
-    room = len(corpus.rows.values) * 99 if most_rows is None else max(0, most_rows - len(known))
-    words = words[: max(1, int(_WORD_SHARE * room))]
+    room = sys.maxsize if most_rows is None else max(0, most_rows - len(known))
+    words = words[: math.ceil(_WORD_SHARE * room)]
 
     # An n-gram earns its row in the words that have none of their own, and by tying different words together.
     keys, scores = _count_ngrams(corpus.tokens, np.sqrt(counts))
@@ -36,7 +38,10 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
 def fallbacks(lexicon: Lexicon) -> csr_array:
     """For each row, the rows that would spell it if it were missing. Its own parameters add to those."""
     shorter = lexicon.longest_matches(without_last_unit(lexicon.ngrams))
-    rows = [lexicon.ngram_rows(lexicon.words), Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative()]
+    rows = [
+        lexicon.ngram_rows(windows(lexicon.words)),
+        Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative(),
+    ]
     return count_tokens(Ragged.concatenate(rows), len(lexicon))
 
 
@@ -51,12 +56,7 @@ def folding(lexicon: Lexicon) -> csr_array:
 
 def token_rows(lexicon: Lexicon, tokens: list[str]) -> csr_array:
     """For each token, its own row or else its n-grams' rows."""
-    own, spelt = lexicon.word_rows(tokens), lexicon.ngram_rows(tokens)
-    unneeded = (own >= 0)[spelt.row_numbers()]
-    spelt = Ragged(np.where(unneeded, -1, spelt.values), spelt.offsets).drop_negative()
-    return count_tokens(spelt, len(lexicon)) + count_tokens(
-        Ragged(own, np.arange(len(own) + 1)).drop_negative(), len(lexicon)
-    )
+    return count_tokens(lexicon.spell_out(tokens).rows, len(lexicon))
 
 
 def stems(lexicon: Lexicon) -> dict[int, str]:
@@ -81,10 +81,10 @@ def _count_ngrams(tokens: list[str], weights: Floats) -> tuple[Ints, Floats]:
 
 
 def _is_useful(ngram: str) -> bool:
-    """Kana, kanji and Hangul say as much in one or two letters as alphabets do in four. Digits say nothing."""
+    """Kana, kanji and Hangul say as much in one or two letters as alphabets do in three or four. Digits say nothing."""
     letters = ngram.strip(" ")
     if not letters.isalpha():
         return False
     if letters[0] < _WIDE:
-        return len(ngram) in NARROW
+        return len(ngram) >= 3
     return ngram[-1] != " " and (ngram[0] == " " or len(letters) <= 2)

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, get_type_hints
 
+from polysim.embeddings.pooling import POOLINGS
 from polysim.errors import PolysimError, check_choice, unknown_name
 
 
@@ -30,11 +31,7 @@ class Option:
                 raise PolysimError(f"{name} must be a name or a path, not {type(value).__name__}.")
             return value
         kind, words = (numbers.Integral, "a whole number") if self.type is int else (numbers.Real, "a number")
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, kind)
-            or not self._admits(value)
-        ):
+        if isinstance(value, bool) or not isinstance(value, kind) or not self._admits(value):
             top = f"to {self.at_most:,}" if self.at_most < math.inf else "up"
             raise PolysimError(f"{name} must be {words} from {self.at_least:g} {top}, not {value!r}.")
         return self.type(value)
@@ -60,7 +57,7 @@ Workers = Annotated[
 ]
 Seed = Annotated[int, Option("seed of the random numbers", int, 0, 2**63 - 1)]
 Device = Annotated[str, Option("auto, cpu, cuda, cuda:N or mps", str)]
-Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, choices=("sif", "mean"))]
+Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, choices=POOLINGS)]
 BatchSize = Annotated[int, Option("pairs that are told apart in each step", int, 2, 16_384)]
 TeacherName = Annotated[str | None, Option("a transformer to learn from, as hf:NAME", str, when_unset="none")]
 Init = Annotated[str | None, Option("a model to adapt: builtin or a folder", str, when_unset="none")]

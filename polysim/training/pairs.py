@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
-from polysim.corpus.vocabulary import frequent_first
+from polysim.corpus.vocabulary import check_has_tokens
 from polysim.devices import allocate, check_finite, choose_device, torch_threads
 from polysim.embeddings.pooling import gather, sif_weights
 from polysim.embeddings.quantizing import PackedTable
@@ -20,7 +20,7 @@ from polysim.embeddings.subwords import Lexicon
 from polysim.errors import PolysimError
 from polysim.metrics import unit_rows
 from polysim.progress import Progress
-from polysim.ragged import Floats, Ragged
+from polysim.ragged import Floats, Ints, Ragged
 from polysim.text import Script
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.contrastive import ContrastiveStep
@@ -30,9 +30,9 @@ from polysim.training.lexicon import choose_lexicon, fallbacks, folding, token_r
 from polysim.training.options import PairsOptions
 from polysim.training.teacher import Teacher
 
-NOISE = 0.1  # the length of a row's random start, before its weight
+_NOISE = 0.1  # the length of a row's random start, before its weight
 _OFFSET_SAMPLE = 20_000  # texts of each script
-UNKNOWN = 1.0
+_LEAST_TRANSLATION_COSINE = 0.5  # a model that is worse than this should not have its noise magnified
 
 
 def train_pairs(
@@ -46,8 +46,11 @@ def train_pairs(
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
     corpus = to_token_ids(examples.texts, tokenizer)
     options = _suit_to_size(options, examples, start)
-    frequent_first(corpus, options.min_count or 1)  # explains a corpus that has nothing to keep
-    lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
+    check_has_tokens(corpus, 1 if start else options.min_count or 1)
+    examples, unseen = examples.set_aside(corpus.rows.lengths, options.seed)
+    lexicon = choose_lexicon(
+        corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None
+    )
     fold = folding(lexicon)
     token_parameters = token_rows(lexicon, corpus.tokens) @ fold
 
@@ -71,11 +74,18 @@ def train_pairs(
     unknown_length = (
         start.unknown_length
         if start
-        else UNKNOWN * float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
+        else float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
     )
     recorded = {"method": "pairs"} | asdict(replace(options, init=options.init and Path(options.init).name))
     stored = PackedTable.pack(table) if options.precision == "int4" else table
-    return SentenceModel(lexicon, stored, tokenizer, unknown_length, links, recorded, losses)
+    model = SentenceModel(lexicon, stored, tokenizer, unknown_length, links, recorded, losses)
+    measured = {link: _mean_cosine(model, examples, pairs) for link, pairs in unseen.items()}
+    return replace(model, translation_cosines=(start.translation_cosines if start else {}) | measured)
+
+
+def _mean_cosine(model: SentenceModel, examples: Examples, pairs: Ints) -> float:
+    first, second = (model.encode(examples.texts[at] for at in side) for side in pairs.T)
+    return round(max(_LEAST_TRANSLATION_COSINE, float((first * second).sum(axis=1).mean())), 3)
 
 
 def _check_enough(examples: Examples, options: PairsOptions) -> None:
@@ -121,7 +131,7 @@ def _start_afresh(
     size = options.vector_size or 0
     parameters = allocate(len(lexicon), size, torch.device("cpu")).numpy()
     np.random.default_rng(options.seed).standard_normal(dtype=np.float32, out=parameters)
-    parameters *= NOISE / math.sqrt(size)
+    parameters *= _NOISE / math.sqrt(size)
     if lessons:
         lessons.project_onto_principal_axes(size)
         rows, vectors = lessons.starting_rows(lexicon)

@@ -21,10 +21,10 @@ _PROBE = "A probe, by which the cache knows its teacher. 教師 교사"
 
 class Teacher:
     def __init__(self, name: str, device: str, shown: bool | None) -> None:
-        if not name.startswith(PREFIX):
+        if not str(name).startswith(PREFIX):
             raise PolysimError(f"A teacher is a transformer, named as {PREFIX}NAME, not {name!r}.")
         self._model, self._shown = TransformerModel(name.removeprefix(PREFIX), device), shown
-        label = re.sub(r"\W+", "-", name)[-60:]
+        label = re.sub(r"\W+", "-", name)[-60:].strip("-")
         self._path = cache_folder() / f"{label}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.sqlite"
 
     def shares_space(self, a: Script, b: Script) -> bool:

@@ -12,7 +12,6 @@ import torch
 from polysim.devices import check_finite
 from polysim.errors import PolysimError
 from polysim.kernels import sampling
-from polysim.kernels.samples import Samples
 from polysim.progress import Progress
 from polysim.ragged import Floats, Ints
 from polysim.training.options import SkipGramOptions
@@ -113,10 +112,7 @@ class Trainer:
 
     def _train_span(self, span: _Span) -> tuple[int, float, int]:
         if not hasattr(self._per_thread, "samples"):
-            words = int(np.diff(self._edges).max())
-            self._per_thread.samples = Samples.with_room(
-                words, min(2 * self._sampler.window, words), 1 + self._sampler.negative
-            )
+            self._per_thread.samples = sampling.room_for(self._sampler, int(np.diff(self._edges).max()))
         samples = self._per_thread.samples
         count = sampling.draw(self._sampler, span.start, span.stop, span.text, span.seed, samples)
         return span.stop - span.start, *self._step.apply(samples, count, span.rate)

@@ -1,0 +1,133 @@
+"""The built-in model's quality on dev/, and its speed beside the teacher and model2vec."""
+
+import itertools
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from model2vec import StaticModel
+from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
+import polysim
+from harness import POLYSIM, best_time, parser, print_header, print_row, run_process
+
+TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GROUPS = {
+    "Similarity in one language": ("sts", "sts/stsb.en sts/jsts.ja sts/korsts.ko"),
+    "Similarity across languages": ("sts", "sts/stsb.en-ja sts/stsb.en-ko sts/stsb.ja-ko"),
+    "FLORES": ("translation", "parallel/flores.en-ja parallel/flores.en-ko parallel/flores.ja-ko"),
+    "Tatoeba": ("translation", "parallel/tatoeba.en-ja parallel/tatoeba.en-ko"),
+}
+
+
+def columns(file: Path) -> list[list[str]]:
+    rows = (line.split("\t") for line in file.read_text(encoding="utf-8").rstrip("\n").split("\n"))
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def flores(dev: Path) -> dict[str, list[str]]:
+    english, japanese = columns(dev / "parallel/flores.en-ja.tsv")
+    return {"en": english, "ja": japanese, "ko": columns(dev / "parallel/flores.en-ko.tsv")[1]}
+
+
+def report_quality(model: polysim.Model, dev: Path) -> None:
+    print_header("Measure", "Mean", "Each file")
+    for name, (task, files) in GROUPS.items():
+        results = [polysim.evaluate(task, dev / f"{file}.tsv", model).scores for file in files.split()]
+        scores = [100 * result["spearman" if task == "sts" else "mean"] for result in results]
+        print_row([name, f"{np.mean(scores):.1f}", ", ".join(f"{score:.1f}" for score in scores)])
+
+    pool = list(itertools.chain(*flores(dev).values()))
+    scores, size = polysim.similarity_matrix(pool, model=model), len(pool) // 3
+    np.fill_diagonal(scores, -1)
+    print_row(
+        ["Mixed pool", f"{100 * np.mean(scores.argmax(1) % size == np.arange(len(pool)) % size):.1f}", ""]
+    )
+
+    print_header(
+        "File",
+        "Mean if rated 4+",
+        "Mean if rated under 1",
+        *(f"At {at}: precision, recall, mean rating" for at in (0.5, 0.7, 0.9)),
+    )
+    for file in sorted(dev.glob("sts/*.tsv")):
+        a, b, rated = columns(file)
+        scores, ratings = polysim.similarity(a, b, model=model), np.array(rated, float)
+        curve = {point.threshold: point for point in polysim.evaluate("threshold", file, model).curve}
+        points = [
+            f"{curve[at].precision or 0:.2f}, {curve[at].recall:.2f}, {ratings[abs(scores - at) < 0.05].mean():.1f}"
+            for at in (0.5, 0.7, 0.9)
+        ]
+        print_row([file.stem, float(scores[ratings >= 4].mean()), float(scores[ratings < 1].mean()), *points])
+
+
+def model2vec_of_the_same_size(model: polysim.SentenceModel, train: Path) -> StaticModel:
+    """Random vectors are as fast as trained ones. Its pieces are learnt from the same three languages."""
+    rows, dimensions = model.table.shape
+    tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    files = [train / f"text/{name}.txt.xz" for name in ("en.wikipedia", "ja.wikinews", "ko.wikipedia")]
+    texts = (record.text for file in files for record in itertools.islice(polysim.read_records(file), 4000))
+    tokenizer.train_from_iterator(
+        texts, trainers.BpeTrainer(vocab_size=rows, special_tokens=["[UNK]"], show_progress=False)
+    )
+    vectors = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), dimensions), np.float32)
+    return StaticModel(vectors, tokenizer, normalize=True)
+
+
+def report_speed(model: polysim.SentenceModel, data: Path) -> None:
+    teacher, static = (
+        SentenceTransformer(TEACHER, device="cpu"),
+        model2vec_of_the_same_size(model, data / "train"),
+    )
+    dev = data / "dev"
+    inputs = {f"FLORES {language}": texts for language, texts in flores(dev).items()}
+    inputs["All of dev/sts"] = list(
+        dict.fromkeys(
+            text for file in sorted(dev.glob("sts/*")) for side in columns(file)[:2] for text in side
+        )
+    )
+    print_header("Input", "Texts", "polysim, a second", "model2vec", "Ratio", "Teacher", "Ratio")
+    for name, texts in inputs.items():
+        ours, theirs = (len(texts) / best_time(partial(which.encode, texts), 5) for which in (model, static))
+        few = texts[:: len(texts) // 500]
+        slow = len(few) / best_time(partial(teacher.encode, few), 1)
+        print_row(
+            [
+                name,
+                len(texts),
+                round(ours),
+                round(theirs),
+                f"{ours / theirs:.2f}x",
+                round(slow),
+                f"{ours / slow:.0f}x",
+            ]
+        )
+
+    texts = "I like apples", "私はリンゴが好きです"
+    ours = best_time(partial(polysim.similarity, *texts), 200)
+    theirs = best_time(lambda: teacher.similarity(*teacher.encode(texts)), 20)
+    print(f"\nOne warm similarity: {1000 * ours:.2f} ms; the teacher's takes {1000 * theirs:.1f} ms.")
+    cold = min(run_process(*POLYSIM, "compare", *texts, "나는 사과를 좋아해요") for _ in range(10))
+    numpy = min(run_process(sys.executable, "-c", "import numpy") for _ in range(10))
+    print(
+        f"A cold compare: {cold.seconds:.2f} s and {cold.megabytes:.0f} MB; importing NumPy takes {numpy.seconds:.2f} s."
+    )
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--model", default="builtin", help="measure another model's quality")
+    arguments.add_argument("--only", choices=["quality", "speed"])
+    options = arguments.parse_args()
+    if options.only != "speed":
+        report_quality(polysim.load(options.model), options.data / "dev")
+    if options.only != "quality":
+        report_speed(polysim.load("builtin"), options.data)
+
+
+if __name__ == "__main__":
+    main()
