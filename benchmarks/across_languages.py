@@ -26,9 +26,7 @@ def align(data: Path, scratch: Path) -> None:
         polysim("neighbors", word, "-m", scratch / language, "-k", 5)
     models = [f"--model={scratch / language}" for language in WIKIPEDIA]
     polysim("align", *data.glob("train/dict/*.en-*"), *models, "-o", scratch / "aligned")
-    polysim(
-        "evaluate", "translation", *sorted(data.glob("dev/parallel/flores.en-*")), "-m", scratch / "aligned"
-    )
+    polysim("evaluate", "translation", *sorted(data.glob("dev/parallel/flores.en-*")), "-m", scratch / "aligned")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The built-in model's quality on dev/, and its speed beside the teacher and model2vec."""
 
 import itertools
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import polysim
-from harness import POLYSIM, best_time, parser, print_header, print_row, run_process
+from harness import POLYSIM, WIKIPEDIA, best_time, parser, print_header, print_row, read_texts, run_process, wikipedia
 
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GROUPS = {
@@ -42,9 +43,7 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
     pool = list(itertools.chain(*flores(dev).values()))
     scores, size = polysim.similarity_matrix(pool, model=model), len(pool) // 3
     np.fill_diagonal(scores, -1)
-    print_row(
-        ["Mixed pool", f"{100 * np.mean(scores.argmax(1) % size == np.arange(len(pool)) % size):.1f}", ""]
-    )
+    print_row(["Mixed pool", f"{100 * np.mean(scores.argmax(1) % size == np.arange(len(pool)) % size):.1f}", ""])
 
     print_header(
         "File",
@@ -79,32 +78,25 @@ def model2vec_of_the_same_size(model: polysim.SentenceModel, train: Path) -> Sta
 
 
 def report_speed(model: polysim.SentenceModel, data: Path) -> None:
-    teacher, static = (
-        SentenceTransformer(TEACHER, device="cpu"),
-        model2vec_of_the_same_size(model, data / "train"),
-    )
+    teacher, static = (SentenceTransformer(TEACHER, device="cpu"), model2vec_of_the_same_size(model, data / "train"))
     dev = data / "dev"
     inputs = {f"FLORES {language}": texts for language, texts in flores(dev).items()}
     inputs["All of dev/sts"] = list(
-        dict.fromkeys(
-            text for file in sorted(dev.glob("sts/*")) for side in columns(file)[:2] for text in side
-        )
+        dict.fromkeys(text for file in sorted(dev.glob("sts/*")) for side in columns(file)[:2] for text in side)
     )
+    for language in WIKIPEDIA:
+        paragraphs = read_texts(wikipedia(data, language))[-30_000:]
+        sentences = [part for text in paragraphs for part in re.split(r"(?<=[.!?]) |(?<=。)", text) if part]
+        inputs[f"Wikipedia {language}"] = sentences[:50_000]
     print_header("Input", "Texts", "polysim, a second", "model2vec", "Ratio", "Teacher", "Ratio")
     for name, texts in inputs.items():
-        ours, theirs = (len(texts) / best_time(partial(which.encode, texts), 5) for which in (model, static))
+        # A fresh model for each input, so that a small one is timed without the compiled encoder.
+        model = polysim.load("builtin")
+        ours, theirs = (len(texts) / best_time(partial(which.encode, texts), 3) for which in (model, static))
         few = texts[:: len(texts) // 500]
         slow = len(few) / best_time(partial(teacher.encode, few), 1)
         print_row(
-            [
-                name,
-                len(texts),
-                round(ours),
-                round(theirs),
-                f"{ours / theirs:.2f}x",
-                round(slow),
-                f"{ours / slow:.0f}x",
-            ]
+            [name, len(texts), round(ours), round(theirs), f"{ours / theirs:.2f}x", round(slow), f"{ours / slow:.0f}x"]
         )
 
     texts = "I like apples", "私はリンゴが好きです"
@@ -113,9 +105,7 @@ def report_speed(model: polysim.SentenceModel, data: Path) -> None:
     print(f"\nOne warm similarity: {1000 * ours:.2f} ms; the teacher's takes {1000 * theirs:.1f} ms.")
     cold = min(run_process(*POLYSIM, "compare", *texts, "나는 사과를 좋아해요") for _ in range(10))
     numpy = min(run_process(sys.executable, "-c", "import numpy") for _ in range(10))
-    print(
-        f"A cold compare: {cold.seconds:.2f} s and {cold.megabytes:.0f} MB; importing NumPy takes {numpy.seconds:.2f} s."
-    )
+    print(f"A cold compare: {cold.seconds:.2f} s and {cold.megabytes:.0f} MB; NumPy alone takes {numpy.seconds:.2f} s.")
 
 
 def main() -> None:

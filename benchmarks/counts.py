@@ -32,11 +32,7 @@ def main() -> None:
             texts, size = paragraphs[-count:], f"{count:,} {language} paragraphs"
             ours, theirs = polysim.TfidfVectorizer(), TfidfVectorizer(**peer_options)
             race(
-                "TF-IDF",
-                size,
-                "scikit-learn",
-                partial(ours.fit_transform, texts),
-                partial(theirs.fit_transform, texts),
+                "TF-IDF", size, "scikit-learn", partial(ours.fit_transform, texts), partial(theirs.fit_transform, texts)
             )
         texts = paragraphs[-5000:]
         icu = partial(polysim.get_tokenizer("icu").batch, texts)

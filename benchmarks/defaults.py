@@ -33,9 +33,7 @@ def main() -> None:
         for name, options in SETTINGS.items():
             start = time.perf_counter()
             model = polysim.train(wikipedia(data, language), progress=False, **options)
-            print_row(
-                [language, name, round(time.perf_counter() - start), *measure(model, language, data / "dev")]
-            )
+            print_row([language, name, round(time.perf_counter() - start), *measure(model, language, data / "dev")])
 
 
 if __name__ == "__main__":

@@ -42,9 +42,7 @@ def run_process(*command: object) -> Run:
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    seconds, peak = map(
-        float, subprocess.check_output([sys.executable, "-c", measure, *map(str, command)]).split()
-    )
+    seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", measure, *map(str, command)]).split())
     return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
@@ -64,9 +62,4 @@ def print_header(*names: str) -> None:
 
 
 def print_row(cells: Sequence[object]) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

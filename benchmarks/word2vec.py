@@ -24,15 +24,14 @@ def quality(vectors: KeyedVectors, data: Path) -> tuple[float, float]:
 
 def compare(method: str, settings: dict[str, object], text: Path, data: Path) -> None:
     saved = text.parent / method
-    code = f"import gensim; gensim.models.Word2Vec(corpus_file={str(text)!r}, sg={int(method == 'skipgram')}, **{settings})"
-    theirs = run_process(sys.executable, "-c", f"{code}.save({str(saved) + '.gensim'!r})")
+    keywords = settings | {"corpus_file": str(text), "sg": int(method == "skipgram")}
+    code = f"import gensim; gensim.models.Word2Vec(**{keywords}).save({f'{saved}.gensim'!r})"
+    theirs = run_process(sys.executable, "-c", code)
     their_quality = quality(Word2Vec.load(f"{saved}.gensim").wv, data)
     print_row([method, "gensim", f"{theirs.seconds:.1f}", "", round(theirs.megabytes), *their_quality])
 
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    ours = run_process(
-        *POLYSIM, "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags
-    )
+    ours = run_process(*POLYSIM, "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags)
     polysim.export(polysim.load(saved).words, f"{saved}.bin")
     our_quality = quality(KeyedVectors.load_word2vec_format(f"{saved}.bin", binary=True), data)
     ratio = f"{theirs.seconds / ours.seconds:.1f}x"
@@ -47,16 +46,12 @@ def main() -> None:
     settings = SETTINGS | {"vector_size": options.vector_size, "workers": os.cpu_count()}
     with tempfile.TemporaryDirectory() as scratch:
         text, small = Path(scratch) / "text.txt", Path(scratch) / "small.txt"
-        lines = [
-            " ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(options.data, "en"))
-        ]
+        lines = [" ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(options.data, "en"))]
         text.write_text("\n".join(lines), encoding="utf-8")
         small.write_text("\n".join(lines[:2000]), encoding="utf-8")
 
         os.environ["NUMBA_CACHE_DIR"] = scratch
-        first, second = (
-            run_process(*POLYSIM, "train", small, "-o", f"{small}.model", "-q") for _ in range(2)
-        )
+        first, second = (run_process(*POLYSIM, "train", small, "-o", f"{small}.model", "-q") for _ in range(2))
         print(f"On 1 MB: {first.seconds:.1f} s while kernels compile, and {second.seconds:.1f} s after.")
         print_header("Method", "Program", "Seconds", "Speed", "Peak MB", "Analogies", "WordSim-353")
         for method in options.methods:

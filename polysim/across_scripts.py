@@ -12,7 +12,7 @@ from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.text import SCRIPT_NAMES, Script, main_script
 
-_KNEE = 0.9  # above this score the scale is squeezed, so that only equal vectors reach 1
+_KNEE = 0.85  # above this score the scale is squeezed, so that only equal vectors reach 1
 
 
 class Crossings:
@@ -42,9 +42,7 @@ class Crossings:
             cosines[places] = np.interp(cosines[places], [-1, 0, knee, 1], [-1, 0, _KNEE, 1])
         return cosines
 
-    def _places(
-        self, wanted: Callable[[Script, Script], bool]
-    ) -> Iterator[tuple[Script, Script, NDArray[np.bool_]]]:
+    def _places(self, wanted: Callable[[Script, Script], bool]) -> Iterator[tuple[Script, Script, NDArray[np.bool_]]]:
         in_a, in_b = set(self._a), set(self._b)
         for x, y in permutations(SCRIPT_NAMES, 2):
             if x in in_a and y in in_b and wanted(x, y):

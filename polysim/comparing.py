@@ -30,12 +30,7 @@ def similarity(
     a: Any, b: Any, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
 ) -> Any: ...
 def similarity(
-    a: Any,
-    b: Any,
-    *,
-    model: ModelLike | None = None,
-    metric: str = "cosine",
-    tokenizer: TokenizerLike | None = None,
+    a: Any, b: Any, *, model: ModelLike | None = None, metric: str = "cosine", tokenizer: TokenizerLike | None = None
 ) -> Any:
     """How alike two texts or two vectors are, or an array of scores for two lists of equal length.
 
@@ -46,12 +41,7 @@ def similarity(
 
 
 def distance(
-    a: Any,
-    b: Any,
-    *,
-    model: ModelLike | None = None,
-    metric: str = "euclidean",
-    tokenizer: TokenizerLike | None = None,
+    a: Any, b: Any, *, model: ModelLike | None = None, metric: str = "euclidean", tokenizer: TokenizerLike | None = None
 ) -> Any:
     """Like `similarity`, for the euclidean or manhattan distance."""
     return _compare(a, b, get_metric(metric, distance=True), model, tokenizer, paired=True)
@@ -116,11 +106,7 @@ class Comparer:
         scores = self._metric.score(rows[: len(a)], rows if b is None else rows[len(a) :], paired)
         crossings = Crossings(a, a if b is None else b, paired=paired)
         crossings.check_shared(self._model.shares_space if self._model else operator.eq)
-        return (
-            crossings.calibrate(scores, self._model)
-            if self._model and self._metric.name == "cosine"
-            else scores
-        )
+        return crossings.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
 
     def _count(self, texts: list[Text]) -> Rows:
         from polysim.corpus.counting import count_tokens
@@ -201,9 +187,7 @@ def _as_many(given: Any) -> tuple[Any, bool]:
 
 def _score_vectors(a: Rows, b: Rows, metric: Metric, paired: bool) -> Floats:
     if metric.on_tokens:
-        raise PolysimError(
-            f"{metric.name} compares tokens, so it needs texts. For vectors, use cosine or dot."
-        )
+        raise PolysimError(f"{metric.name} compares tokens, so it needs texts. For vectors, use cosine or dot.")
     if a.shape[1] != b.shape[1]:
         raise PolysimError(
             f"Vectors of {a.shape[1]} and {b.shape[1]} numbers cannot be compared. Use one model for both."

@@ -17,14 +17,10 @@ def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
         raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
     if name == "auto":
-        return torch.device(
-            next(kind for kind in ("cuda", "mps", "cpu") if present[kind]) if prefer_gpu else "cpu"
-        )
+        return torch.device(next(kind for kind in ("cuda", "mps", "cpu") if present[kind]) if prefer_gpu else "cpu")
     device = torch.device(str(name))
     if (device.index or 0) >= present[device.type]:
-        raise PolysimError(
-            f"PyTorch {torch.__version__} finds no device {name} here. Use the device cpu or auto."
-        )
+        raise PolysimError(f"PyTorch {torch.__version__} finds no device {name} here. Use the device cpu or auto.")
     return device
 
 

@@ -31,9 +31,7 @@ class Explanation(NamedTuple):
 _NEAR = 0.25  # unrelated words of the built-in model are seldom closer
 
 
-def explain(
-    a: str, b: str, *, model: ModelLike | None = None, tokenizer: TokenizerLike | None = None
-) -> Explanation:
+def explain(a: str, b: str, *, model: ModelLike | None = None, tokenizer: TokenizerLike | None = None) -> Explanation:
     """Break the cosine of two texts down into their words."""
     if not isinstance(a, str) or not isinstance(b, str):
         raise PolysimError("explain takes two texts. For many pairs, call it on each.")

@@ -52,9 +52,7 @@ def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device
     saved = store.load(model)
     with store.reporting_damage(model):
         if saved.kind not in _KINDS:
-            raise PolysimError(
-                f"{Path(model)} holds a {saved.kind!r}, which this polysim cannot load as a model."
-            )
+            raise PolysimError(f"{Path(model)} holds a {saved.kind!r}, which this polysim cannot load as a model.")
         return _model_class(saved.kind).from_saved(saved, tokenizer)
 
 

@@ -29,16 +29,7 @@ _OWN_FILE = re.compile(
     r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
     r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
 )
-_DTYPES = {
-    "F64": "<f8",
-    "F32": "<f4",
-    "F16": "<f2",
-    "U64": "<u8",
-    "I64": "<i8",
-    "I32": "<i4",
-    "I8": "i1",
-    "U8": "u1",
-}
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "U64": "<u8", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 
 
 @dataclass
@@ -58,9 +49,7 @@ class Saved:
 
     def part(self, name: str) -> "Saved":
         prefix = f"{name}/"
-        arrays = {
-            key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)
-        }
+        arrays = {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}
         return Saved(**self.settings["parts"][name], strings=self.strings["parts"][name], arrays=arrays)
 
 
@@ -129,14 +118,7 @@ def reporting_damage(folder: StrPath) -> Iterator[None]:
     """Turn whatever a malformed folder makes its reader raise into one clear error."""
     try:
         yield
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        safetensors.SafetensorError,
-    ) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, safetensors.SafetensorError) as error:
         raise PolysimError(
             f"{folder} is damaged ({type(error).__name__}: {error}). Copy it again, or train it again."
         ) from error

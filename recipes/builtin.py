@@ -21,9 +21,7 @@ OPTIONS = "--max-vocab-size 165000 --precision int4 --epochs 5 --workers 1"
 # Files of pairs, and how many rows of each at most. The software manuals and the articles on Kyoto's history
 # are left out or thinned, because they pull everyday words towards their own subjects.
 PAIRS = {
-    **{
-        f"parallel/{name}.*": None for name in ("tanaka", "tatoeba", "massive", "ntrex", "pawsx", "storybook")
-    },
+    **{f"parallel/{name}.*": None for name in ("tanaka", "tatoeba", "massive", "ntrex", "pawsx", "storybook")},
     **{f"parallel/{name}.*": None for name in ("jhe", "kedict", "krdict-def", "mintaka", "parknews")},
     "parallel/loui.en-*": 5000,
     "dict/*": None,
@@ -59,9 +57,7 @@ def prepare(train: Path, scratch: Path) -> list[Path]:
             files[f"{path.parent.name}-{path.stem}"] = sample(read(path), count)
     for name, (count, shortest, longest) in SENTENCES.items():
         paragraphs = read(train / "text" / f"{name}.txt.xz")
-        sentences = (
-            part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line)
-        )
+        sentences = (part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line))
         files[f"{name}.txt"] = sample((text for text in sentences if shortest <= len(text) <= longest), count)
     for name, lines in files.items():
         (scratch / name).write_text("\n".join(lines), encoding="utf-8")

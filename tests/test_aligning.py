@@ -28,17 +28,13 @@ def disguise(model, spell, seed=0, noise=0.3):
 
 @pytest.fixture
 def dictionary(english_model):
-    return [
-        (word, korean(row)) for row, word in enumerate(english_model.words.keys) if row % 2 and word != "cat"
-    ]
+    return [(word, korean(row)) for row, word in enumerate(english_model.words.keys) if row % 2 and word != "cat"]
 
 
 def test_align_then_compare_and_neighbors(cli, english_model, english_folder, dictionary, tmp_path):
     disguise(english_model, korean).save(tmp_path / "ko")
     file, both = write_rows(tmp_path / "words.tsv", dictionary), tmp_path / "both"
-    (report,) = json.loads(
-        cli("align", file, "-m", english_folder, "-m", tmp_path / "ko", "-o", both, "--json").out
-    )
+    (report,) = json.loads(cli("align", file, "-m", english_folder, "-m", tmp_path / "ko", "-o", both, "--json").out)
     assert report["language"] == "ko"
     assert report["held_out"] > 100
     assert report["precision_at_1"] > 0.8
@@ -77,10 +73,7 @@ def test_refinement_mends_a_small_dictionary():
     source = procrustes.standardize(target @ turn.T + random.normal(size=target.shape) * 0.08)
     pairs = np.arange(25)[:, None].repeat(2, axis=1)
     first = procrustes.rotation(source, target, pairs)
-    assert (
-        np.abs(procrustes.refined(source, target, pairs, first) - turn).mean()
-        < np.abs(first - turn).mean() / 2
-    )
+    assert np.abs(procrustes.refined(source, target, pairs, first) - turn).mean() < np.abs(first - turn).mean() / 2
     assert_allclose(first @ first.T, np.eye(20), atol=1e-5)
 
 

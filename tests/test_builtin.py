@@ -86,9 +86,7 @@ def test_a_vector_is_the_same_alone_in_a_batch_and_after_saving(tmp_path, monkey
 def test_the_compiled_encoder_gives_the_same_bits(size, monkeypatch):
     pairs = zip(lines("ja"), lines("ko"), strict=True)
     model = (
-        polysim.train(pairs, "pairs", vector_size=size, precision="int4", epochs=1)
-        if size
-        else polysim.load("builtin")
+        polysim.train(pairs, "pairs", vector_size=size, precision="int4", epochs=1) if size else polysim.load("builtin")
     )
     texts = [
         *lines("en"),

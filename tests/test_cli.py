@@ -26,9 +26,7 @@ def test_train_then_use(cli, tmp_path):
     assert cli("export", "-m", model, "-o", tmp_path / "v", "--format", "word2vec-binary").code == 0
     assert (tmp_path / "v").read_bytes().startswith(b"%d 30\n" % len(words))
 
-    rows = json.loads(
-        cli("evaluate", "sts", CORPORA / "scored.ja.tsv", "-m", model, "-m", "tfidf", "--json").out
-    )
+    rows = json.loads(cli("evaluate", "sts", CORPORA / "scored.ja.tsv", "-m", model, "-m", "tfidf", "--json").out)
     assert [row["model"] for row in rows] == [str(model), "tfidf"]
     assert all(row["spearman"] > 0.4 and row["coverage"] > 0.8 for row in rows)
 

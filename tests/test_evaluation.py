@@ -44,9 +44,7 @@ def test_translation_counts_each_direction(tmp_path):
 
 def test_word_similarity_agrees_with_gensim(english_model, peer, tmp_path):
     random, words = np.random.default_rng(0), [*english_model.words.keys[:60], "Cat", "xyzzy", "plugh"]
-    file = write_rows(
-        tmp_path / "a.tsv", [(*random.choice(words, 2, False), random.integers(10)) for _ in range(300)]
-    )
+    file = write_rows(tmp_path / "a.tsv", [(*random.choice(words, 2, False), random.integers(10)) for _ in range(300)])
     pearson, spearman, unknown_percent = peer.evaluate_word_pairs(str(file))
     result = polysim.evaluate("words", file, english_model)
     assert result.scores == approx({"spearman": spearman[0], "pearson": pearson[0]}, abs=1e-4)

@@ -67,9 +67,7 @@ def test_from_a_git_url(scripts, source, tmp_path):
     pairs = translations("en", "ja")
     file = write_rows(tmp_path / "pairs.tsv", pairs)
     run(scripts / "polysim", "train", file, "--method", "pairs", "-o", "model", cwd=tmp_path)
-    printed = run(
-        scripts / "polysim", "compare", *pairs[0], pairs[300][1], "-m", "model", "--json", cwd=tmp_path
-    )
+    printed = run(scripts / "polysim", "compare", *pairs[0], pairs[300][1], "-m", "model", "--json", cwd=tmp_path)
     _, translation, unrelated = json.loads(printed)["scores"][0]
     assert translation > unrelated + 0.3
 

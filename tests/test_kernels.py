@@ -96,9 +96,7 @@ def test_windows_vary_and_stay_in_their_text(one_bag):
     for target, context in zip(targets, contexts(samples, count), strict=True):
         radii.append(max(abs(word - target) for word in context))
         text = range(1000) if target < 1000 else range(1001, 4000)
-        assert context == [
-            w for w in range(target - radii[-1], target + radii[-1] + 1) if w != target and w in text
-        ]
+        assert context == [w for w in range(target - radii[-1], target + radii[-1] + 1) if w != target and w in text]
     assert_allclose(np.bincount(radii) / count, [0, 0.25, 0.25, 0.25, 0.25], atol=0.03)
     assert samples.sample_bags[count] == (count if one_bag else sum(map(len, contexts(samples, count))))
 

@@ -33,9 +33,7 @@ def test_vector_metrics(metric, form):
     b[0] = a[0]
     is_distance = metric in ("euclidean", "manhattan")
     paired, matrix = (
-        (polysim.distance, polysim.distance_matrix)
-        if is_distance
-        else (polysim.similarity, polysim.similarity_matrix)
+        (polysim.distance, polysim.distance_matrix) if is_distance else (polysim.similarity, polysim.similarity_matrix)
     )
     expected = ON_VECTORS[metric](a, b)
     assert_allclose(matrix(form(a), form(b[:7]), metric=metric), expected[:, :7], atol=1e-12)

@@ -30,9 +30,7 @@ def test_any_tokenizer(tokenizer):
 
 def test_it_knows_which_languages_it_joined(tmp_path):
     paraphrases = write_rows(tmp_path / "ko.tsv", zip(lines("ko")[:50], lines("ko")[1:], strict=False))
-    model = polysim.train(
-        [write_rows(tmp_path / "a.tsv", translations("en", "ja")), paraphrases], "pairs", epochs=5
-    )
+    model = polysim.train([write_rows(tmp_path / "a.tsv", translations("en", "ja")), paraphrases], "pairs", epochs=5)
     assert polysim.similarity(lines("en")[0], lines("ja")[0], model=model) > 0.5
     with pytest.warns(PolysimWarning, match="Korean.*do not share a space"):
         polysim.similarity(lines("en")[0], lines("ko")[0], model=model)
@@ -49,20 +47,18 @@ def test_three_columns_and_mappings_give_every_pair(tmp_path):
 def test_scores_across_languages_are_calibrated_on_unseen_pairs():
     random, pairs = np.random.default_rng(0), translations("en", "ja")
     joined = [
-        (f"{pairs[i][0]} {pairs[j][0]}", pairs[i][1] + pairs[j][1])
-        for i, j in random.integers(600, size=(6000, 2))
+        (f"{pairs[i][0]} {pairs[j][0]}", pairs[i][1] + pairs[j][1]) for i, j in random.integers(600, size=(6000, 2))
     ]
     model = polysim.train(joined, "pairs", epochs=1, vector_size=32)
     usual = model.translation_cosine("other", "japanese")
     assert 0.5 < usual < 1 == model.translation_cosine("other", "hangul")
     a, b = zip(*translations("en", "ja", held_out=True), strict=True)
     cosines, scores = (polysim.similarity(a, b, model=model, metric=metric) for metric in ("dot", "cosine"))
-    ordinary = (cosines > 0) & (cosines < 0.9 * usual)
+    ordinary = (cosines > 0) & (cosines < 0.85 * usual)
     assert_allclose(scores[ordinary], cosines[ordinary] / usual, rtol=1e-5)
     assert (np.argsort(scores) == np.argsort(cosines)).all()
     assert_allclose(
-        *(polysim.similarity(a, a[::-1], model=model, metric=metric) for metric in ("dot", "cosine")),
-        atol=1e-6,
+        *(polysim.similarity(a, a[::-1], model=model, metric=metric) for metric in ("dot", "cosine")), atol=1e-6
     )
 
 

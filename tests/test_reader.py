@@ -26,14 +26,7 @@ def test_compressed_files(tmp_path, suffix, module):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("language", "encoding"),
-    [
-        ("ja", "utf-8-sig"),
-        ("ja", "cp932"),
-        ("ja", "euc-jp"),
-        ("ko", "cp949"),
-        ("ko", "utf-16"),
-        ("en", "utf-16"),
-    ],
+    [("ja", "utf-8-sig"), ("ja", "cp932"), ("ja", "euc-jp"), ("ko", "cp949"), ("ko", "utf-16"), ("en", "utf-16")],
 )
 def test_encodings_and_line_ends(tmp_path, language, encoding, newline):
     (tmp_path / "a.txt").write_bytes(newline.join(lines(language)[:5]).encode(encoding))
@@ -72,10 +65,7 @@ def test_records_point_into_the_file(tmp_path):
         ("a.tsv", '"""Hi, you"\tthere\t1.5\nup\tdown\t2\n'),
         ("a.csv", 'My scores;;\n\nSentence1;Sentence2;Score\n"""Hi, you";there;1,5\nup;down;2\n'),
         ("a.csv", 'id,score,a,b\n1,1.5,"""Hi, you",there\n2,2,up,down\n'),
-        (
-            "a.jsonl",
-            '{"a": "\\"Hi, you", "b": "there", "score": 1.5}\n\n{"score": 2, "b": "down", "a": "up"}\n',
-        ),
+        ("a.jsonl", '{"a": "\\"Hi, you", "b": "there", "score": 1.5}\n\n{"score": 2, "b": "down", "a": "up"}\n'),
     ],
 )
 def test_scored_pairs_as_people_save_them(tmp_path, name, content):
@@ -90,6 +80,8 @@ def test_scored_pairs_as_people_save_them(tmp_path, name, content):
         ("a.tsv", "\n", "no rows"),
         ("a.tsv", "just words\n", "must have two texts and a score"),
         ("a.tsv", "x\ty\t1\nx\ty\t2\nx\ty\thigh\n", "line 3: the score 'high'"),
+        ("a.tsv", "x\ty\tNaN\nx\ty\t2\nx\ty\t3\n", "line 1: the score 'NaN'"),
+        ("a.csv", "text,score\nx,1\n", "must have two texts and a score"),
         ("a.tsv", "x\ty\t1\t2\n", "--columns"),
         ("a.csv", 'x,y,1\n"x,y,2\nx,y,3\n', "line 2 is not valid CSV"),
         ("a.jsonl", "{}\n{", "line 2 is not JSON"),

@@ -114,10 +114,7 @@ model.save(sys.argv[2])
         (lambda folder: edit_manifest(folder, arrays="../other.safetensors"), "damaged"),
         (lambda folder: edit_manifest(folder, settings={}), "damaged"),
         (lambda folder: next(folder.glob("arrays*")).write_bytes(b"\xff" * 99), "damaged"),
-        (
-            lambda folder: next(folder.glob("strings*")).write_text('{"words": [], "tokenizer_state": null}'),
-            "damaged",
-        ),
+        (lambda folder: next(folder.glob("strings*")).write_text('{"words": [], "tokenizer_state": null}'), "damaged"),
         (lambda folder: (folder / "polysim.json").unlink(), "not a polysim model"),
     ],
 )

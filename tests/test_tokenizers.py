@@ -16,17 +16,7 @@ from polysim.kernels.parts import CompiledPartNumbers
 
 SHIPPED = ["whitespace", "icu", "polyglot", "ngram", "phrases", "pieces"]
 TEXTS = [line for language in LANGUAGES for line in lines(language)]
-ODD = [
-    "東京\x85タワー",
-    "a\x7fb",
-    "a\x00b",
-    "",
-    " ",
-    "좋아\ud83d",
-    "a\u3000b\xa0c",
-    "x \u0301y\r\nz",
-    "-5 - 5 -",
-]
+ODD = ["東京\x85タワー", "a\x7fb", "a\x00b", "", " ", "좋아\ud83d", "a\u3000b\xa0c", "x \u0301y\r\nz", "-5 - 5 -"]
 
 
 @pytest.fixture(scope="module", params=SHIPPED)
@@ -165,9 +155,7 @@ for name in sys.argv[1:]:
     print(len(polysim.get_tokenizer(name).fit(["green tea"] * 2)("green tea !")))
 pickle.dumps(polysim.get_tokenizer("polyglot").batch)
 """
-    assert run_python(code, *SHIPPED, env=os.environ | {"HOME": str(tmp_path)}).split() == ["2"] * len(
-        SHIPPED
-    )
+    assert run_python(code, *SHIPPED, env=os.environ | {"HOME": str(tmp_path)}).split() == ["2"] * len(SHIPPED)
 
 
 def test_polyglot_uses_pos_tags_when_its_models_are_on_disk(tmp_path):

@@ -57,13 +57,7 @@ def test_the_end_of_a_long_text_counts(model):
 
 def test_on_the_command_line(cli):
     result = cli(
-        "compare",
-        "An unbelievable kitten sleeps",
-        "A cat is napping",
-        "-m",
-        f"hf:{NAME}",
-        "--explain",
-        "--json",
+        "compare", "An unbelievable kitten sleeps", "A cat is napping", "-m", f"hf:{NAME}", "--explain", "--json"
     )
     printed = json.loads(result.out)
     words = printed["explanations"][0]["a_words"]
@@ -78,21 +72,10 @@ def test_an_english_model_is_not_multilingual(model):
 
 
 def test_distilling_from_plain_text_and_the_cache(cli, tmp_path, model):
-    command = [
-        "train",
-        CORPORA / "en.txt",
-        "-o",
-        tmp_path / "student",
-        "--method",
-        "pairs",
-        "--teacher",
-        f"hf:{NAME}",
-    ]
+    command = ["train", CORPORA / "en.txt", "-o", tmp_path / "student", "--method", "pairs", "--teacher", f"hf:{NAME}"]
     assert "has 0 of" not in cli(*command, "--epochs", 1).err
     assert cli(*command).err.count("has 0 of") == 2
-    texts = [
-        line.split("\t")[0] for line in (CORPORA / "scored.en.tsv").read_text(encoding="utf-8").splitlines()
-    ]
+    texts = [line.split("\t")[0] for line in (CORPORA / "scored.en.tsv").read_text(encoding="utf-8").splitlines()]
     upper = np.triu_indices(len(texts), 1)
     models = tmp_path / "student", "tfidf", model
     student, tfidf, teacher = (polysim.similarity_matrix(texts, model=which)[upper] for which in models)
@@ -103,16 +86,11 @@ def test_distilling_from_plain_text_and_the_cache(cli, tmp_path, model):
 def test_distilling_from_pairs_and_text(init):
     corpus = [
         *translations("en", "ja"),
-        *(
-            f"{a} {b}".replace(".", ",", 1)
-            for a, b in zip(lines("en")[:200:2], lines("en")[2::2], strict=False)
-        ),
+        *(f"{a} {b}".replace(".", ",", 1) for a, b in zip(lines("en")[:200:2], lines("en")[2::2], strict=False)),
         *(line.upper() for line in lines("en")[::8]),
     ]
     student = polysim.train(corpus, "pairs", teacher=f"hf:{NAME}", init=init, epochs=10)
-    scores = polysim.similarity_matrix(
-        *zip(*translations("en", "ja", held_out=True), strict=True), model=student
-    )
+    scores = polysim.similarity_matrix(*zip(*translations("en", "ja", held_out=True), strict=True), model=student)
     assert (scores.argmax(axis=1) == np.arange(len(scores))).mean() > 0.7
 
 

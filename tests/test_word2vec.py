@@ -50,8 +50,7 @@ def test_the_plain_step_trains_as_well_as_the_kernel(method):
     options = make_options(method, {"epochs": 2, "sample": 0, "vector_size": 10, "workers": 1})
     sampler = make_sampler(corpus, method, options)
     fast, plain = (
-        Trainer(sampler, corpus.counts(), options, torch.device("cpu"), flag).run(False)
-        for flag in (False, True)
+        Trainer(sampler, corpus.counts(), options, torch.device("cpu"), flag).run(False) for flag in (False, True)
     )
     assert plain[-1] == pytest.approx(fast[-1], rel=0.05)
 
@@ -90,10 +89,7 @@ corpus = list(zip(a, b)) if sys.argv[1] == "pairs" else a
 print(zlib.crc32(polysim.train(corpus, sys.argv[1], seed=7, workers=1, epochs=3).encode(a)))
 """
     files = CORPORA / "ko.txt", CORPORA / "ja.txt"
-    assert (
-        len({run_python(code, method, *files, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"})
-        == 1
-    )
+    assert len({run_python(code, method, *files, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"}) == 1
 
 
 def test_queries_agree_with_gensim(english_model):

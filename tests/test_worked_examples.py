@@ -7,9 +7,7 @@ import polysim
 
 @pytest.mark.parametrize("metric", ["cosine", "ochiai"])
 def test_four_words_of_five(metric):
-    score = polysim.similarity(
-        "I like apple and lemon", "I like apple and banana", model="bow", metric=metric
-    )
+    score = polysim.similarity("I like apple and lemon", "I like apple and banana", model="bow", metric=metric)
     assert score == approx(0.8)
 
 
@@ -47,8 +45,7 @@ def test_cooccurrence():
 
 
 @pytest.mark.parametrize(
-    ("model", "expected"),
-    [("bow", [0.821584, 0.774597, 0.645497]), ("tfidf", [0.634360, 0.670665, 0.432595])],
+    ("model", "expected"), [("bow", [0.821584, 0.774597, 0.645497]), ("tfidf", [0.634360, 0.670665, 0.432595])]
 )
 def test_restaurants(model, expected):
     texts = [

@@ -28,9 +28,7 @@ _HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
 @functools.cache
 def word_pattern(japanese_and_hangul: str) -> re.Pattern[str]:
     """The given expression, or else a word or number of any other script, or else any one symbol."""
-    return re.compile(
-        rf" ?([a-z]++(?= )|{japanese_and_hangul}|{_WORD}|{_SYMBOL})"
-    )  # the first part is a short cut
+    return re.compile(rf" ?([a-z]++(?= )|{japanese_and_hangul}|{_WORD}|{_SYMBOL})")  # the first part is a short cut
 
 
 def split_by_script(text: str) -> list[tuple[str, str, str]]:

@@ -1,10 +1,12 @@
 """Word breaking by ICU, through PyICU or its prebuilt wheels."""
 
+import re
 import threading
 
 import polysim
 from polysim_plugins._words import cut_at_icu_boundaries
 
+_ONE_WORD = re.compile("[a-zA-Z]+|[가-힣]+")  # ICU never cuts these, and most of a text is such
 # A break iterator holds its text and cannot be pickled, so each thread has its own.
 _thread = threading.local()
 
@@ -20,7 +22,7 @@ class Icu:
         self.version = f"ICU {icu.ICU_VERSION}"
 
     def __call__(self, text: str) -> list[str]:
-        if text.isascii() and text.isalpha():
+        if _ONE_WORD.fullmatch(text):
             return [text]
         if not hasattr(_thread, "breaker"):
             import icu

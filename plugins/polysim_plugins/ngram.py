@@ -35,9 +35,7 @@ class Ngram:
 
 def _spans(length: int, min_n: int, max_n: int) -> list[slice]:
     return [
-        slice(start, end)
-        for start in range(length)
-        for end in range(start + min_n, min(start + max_n, length) + 1)
+        slice(start, end) for start in range(length) for end in range(start + min_n, min(start + max_n, length) + 1)
     ]
 
 

@@ -39,9 +39,7 @@ class Polyglot:
             return []
         # Only its boundaries are used: its own slicing corrupts every word after an emoji.
         words = cut_at_icu_boundaries(text, WordTokenizer().transform(Sequence(text)).idx[1:])
-        language = (
-            self._detect(text) if self._language == "auto" and self._tagged_languages else self._language
-        )
+        language = self._detect(text) if self._language == "auto" and self._tagged_languages else self._language
         if language not in self._tagged_languages:
             return [word for word in words if not polysim.is_punctuation(word)]
         from polyglot.tag import get_pos_tagger
@@ -59,9 +57,7 @@ class Polyglot:
 
 def _languages_on_disk(data: Path) -> frozenset[str]:
     """Asking polyglot for any other language would make it contact its model server."""
-    tagged, embedded = (
-        {file.parent.name for file in data.glob(f"{part}/*/*")} for part in ("pos2", "embeddings2")
-    )
+    tagged, embedded = ({file.parent.name for file in data.glob(f"{part}/*/*")} for part in ("pos2", "embeddings2"))
     return frozenset(tagged & embedded)
 
 

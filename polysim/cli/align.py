@@ -12,11 +12,7 @@ from polysim.training.aligning import align
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "dictionaries",
-        nargs="+",
-        type=Path,
-        metavar="DICTIONARY",
-        help="a word and its translation in each row",
+        "dictionaries", nargs="+", type=Path, metavar="DICTIONARY", help="a word and its translation in each row"
     )
     parser.add_argument(
         "-m",
@@ -26,15 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a model's folder; the others are turned to face the first",
     )
     arguments.add_model_output(parser)
-    parser.add_argument(
-        "--languages", metavar="A,B", help="a name for each model (default: en, ja or ko, by script)"
-    )
-    parser.add_argument(
-        "--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)"
-    )
-    parser.add_argument(
-        "--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)"
-    )
+    parser.add_argument("--languages", metavar="A,B", help="a name for each model (default: en, ja or ko, by script)")
+    parser.add_argument("--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)")
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)")
     arguments.add_encoding(parser)
     arguments.add_json(parser)
 
@@ -47,8 +37,6 @@ def run(options: Namespace) -> None:
         if not len(names) == len(set(filter(None, names))) == len(models):
             raise PolysimError(f"--languages must give {len(models)} different names, one for each -m.")
         models = dict(zip(names, models, strict=True))
-    model = align(
-        models, options.dictionaries, refine=options.refine, seed=options.seed, encoding=options.encoding
-    )
+    model = align(models, options.dictionaries, refine=options.refine, seed=options.seed, encoding=options.encoding)
     model.save(options.output)
     print_records([{"language": name, **report} for name, report in model.reports.items()], options.json)

@@ -10,10 +10,7 @@ from polysim.model import Model
 
 def add_tokenizer(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "-t",
-        "--tokenizer",
-        metavar="NAME",
-        help=f"with options if need be, as ngram:max_n=3 (default: {default})",
+        "-t", "--tokenizer", metavar="NAME", help=f"with options if need be, as ngram:max_n=3 (default: {default})"
     )
 
 
@@ -44,20 +41,14 @@ def add_device(parser: ArgumentParser) -> None:
 
 
 def add_model_output(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model"
-    )
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model")
 
 
 def words_of(model: Model, language: str | None = None) -> WordVectors:
     if language is not None:
         if not hasattr(model, "space"):
-            raise PolysimError(
-                "Only a model made by `polysim align` has languages to choose from. Leave it out."
-            )
+            raise PolysimError("Only a model made by `polysim align` has languages to choose from. Leave it out.")
         model = model.space(language)
     if not hasattr(model, "words"):
-        raise PolysimError(
-            f"A {model.kind} model has no word vectors. Use builtin, or train one with skipgram."
-        )
+        raise PolysimError(f"A {model.kind} model has no word vectors. Use builtin, or train one with skipgram.")
     return model.words  # type: ignore[no-any-return]

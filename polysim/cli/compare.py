@@ -20,14 +20,10 @@ _BATCH_ROWS = 8192
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT")
-    parser.add_argument(
-        "--pairs", type=Path, metavar="FILE", help="score each row of a .tsv, .csv or .jsonl file"
-    )
+    parser.add_argument("--pairs", type=Path, metavar="FILE", help="score each row of a .tsv, .csv or .jsonl file")
     parser.add_argument("-m", "--model", help="builtin (the default), hf:NAME, a folder, bow or tfidf")
     arguments.add_tokenizer(parser, "the model's own")
-    parser.add_argument(
-        "--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)"
-    )
+    parser.add_argument("--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)")
     parser.add_argument("--explain", action="store_true", help="show which words drove each score")
     arguments.add_device(parser)
     arguments.add_file_options(parser)
@@ -42,9 +38,7 @@ def run(options: Namespace) -> None:
     elif len(options.texts) >= 2 and not options.pairs:
         _compare_texts(options)
     else:
-        raise PolysimError(
-            'Give two or more texts, as in `polysim compare "a cat" "a dog"`, or else --pairs FILE.'
-        )
+        raise PolysimError('Give two or more texts, as in `polysim compare "a cat" "a dog"`, or else --pairs FILE.')
 
 
 def _prepare(options: Namespace, all_texts: Callable[[], Iterable[str]]) -> tuple[Comparer, ModelLike | None]:
@@ -88,9 +82,7 @@ def _compare_pairs(options: Namespace) -> None:
     while batch := list(islice(pairs, _BATCH_ROWS)):
         scores = comparer.score([pair.a for pair in batch], [pair.b for pair in batch], paired=True).tolist()
         for pair, score in zip(batch, scores, strict=True):
-            _print_pair(
-                pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json
-            )
+            _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)
 
 
 def _read(options: Namespace) -> Iterable[Pair]:
@@ -99,11 +91,7 @@ def _read(options: Namespace) -> Iterable[Pair]:
 
 def _print_pair(pair: Pair, score: float, explanation: Explanation | None, as_json: bool) -> None:
     if as_json:
-        print(
-            to_json(
-                {"a": pair.a, "b": pair.b, "score": score} | (_as_json(explanation) if explanation else {})
-            )
-        )
+        print(to_json({"a": pair.a, "b": pair.b, "score": score} | (_as_json(explanation) if explanation else {})))
         return
     print(f"{score:z.3f}\t{printable(pair.a)}\t{printable(pair.b)}")
     if explanation:

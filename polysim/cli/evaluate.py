@@ -21,14 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parser.add_argument(
-        "-m",
-        "--model",
-        action="append",
-        help="builtin (the default), hf:NAME, a folder, bow or tfidf; may be repeated",
+        "-m", "--model", action="append", help="builtin (the default), hf:NAME, a folder, bow or tfidf; may be repeated"
     )
-    parser.add_argument(
-        "--positive", type=float, metavar="X", help="threshold: the label from which a pair is a match"
-    )
+    parser.add_argument("--positive", type=float, metavar="X", help="threshold: the label from which a pair is a match")
     arguments.add_tokenizer(parser, "ngram; for bow and tfidf")
     parser.add_argument(
         "--restrict-vocab",
@@ -47,17 +42,14 @@ def run(options: Namespace) -> None:
     names = options.model or ["builtin"]
     loaded = {name: load(name, device=options.device) for name in names if name not in FITTED_ON_THE_SPOT}
     if options.tokenizer and loaded.keys() == set(names):
-        raise PolysimError(
-            "-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out."
-        )
+        raise PolysimError("-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out.")
     results = [
         ({"file": str(file), "model": name}, _evaluate(file, loaded.get(name, name), options))
         for file in options.files
         for name in names
     ]
     records: list[dict[str, Any]] = [
-        which | result.scores | {"coverage": result.coverage, "rows": result.rows}
-        for which, result in results
+        which | result.scores | {"coverage": result.coverage, "rows": result.rows} for which, result in results
     ]
     if options.task == "threshold" and options.json:
         for record, (_, result) in zip(records, results, strict=True):

@@ -10,12 +10,8 @@ from polysim.loading import load
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-m", "--model", required=True, help="builtin, or a model's folder")
-    parser.add_argument(
-        "-o", "--output", required=True, type=Path, metavar="FILE", help="may end in .gz, .bz2 or .xz"
-    )
-    parser.add_argument(
-        "--format", metavar="NAME", help=f"{', '.join(FORMATS)} (default: binary for a .bin file)"
-    )
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="may end in .gz, .bz2 or .xz")
+    parser.add_argument("--format", metavar="NAME", help=f"{', '.join(FORMATS)} (default: binary for a .bin file)")
 
 
 def run(options: Namespace) -> None:

@@ -37,9 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", PolysimWarning)
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"polysim: note: {message}", file=sys.stderr
-            )
+            warnings.showwarning = lambda message, *_, **__: print(f"polysim: note: {message}", file=sys.stderr)
             _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except PolysimError as error:

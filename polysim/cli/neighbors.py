@@ -12,16 +12,10 @@ from polysim.metrics import unit_rows
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("words", nargs="+", metavar="WORD")
-    parser.add_argument(
-        "--minus", action="append", default=[], metavar="WORD", help="subtract a word; may be repeated"
-    )
+    parser.add_argument("--minus", action="append", default=[], metavar="WORD", help="subtract a word; may be repeated")
     parser.add_argument("-m", "--model", default="builtin", help="a model's folder (default: builtin)")
-    parser.add_argument(
-        "-k", "--topn", type=int, default=10, metavar="N", help="how many to list (default: 10)"
-    )
-    parser.add_argument(
-        "--language", metavar="NAME", help="of an aligned model: the space that the words are in"
-    )
+    parser.add_argument("-k", "--topn", type=int, default=10, metavar="N", help="how many to list (default: 10)")
+    parser.add_argument("--language", metavar="NAME", help="of an aligned model: the space that the words are in")
     parser.add_argument("--to", metavar="NAME", help="of an aligned model: list only this space's words")
     arguments.add_json(parser)
 

@@ -24,9 +24,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     widths = [max(_width(line[at]) for line in lines) for at in range(len(header))]
     for line in lines:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True)
-        ]
+        cells = [gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True)]
         print("  ".join(cells).rstrip())
 
 

@@ -16,16 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--method", default="skipgram", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram)"
     )
-    arguments.add_tokenizer(
-        parser, _by_method({name: kind.default_tokenizer for name, kind in METHODS.items()})
-    )
+    arguments.add_tokenizer(parser, _by_method({name: kind.default_tokenizer for name, kind in METHODS.items()}))
     arguments.add_file_options(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
-        shown = _by_method(
-            {method: _default(kind, name) for method, kind in METHODS.items() if name in declared(kind)}
-        )
+        shown = _by_method({method: _default(kind, name) for method, kind in METHODS.items() if name in declared(kind)})
         group.add_argument(
             f"--{name.replace('_', '-')}",
             type=option.type,

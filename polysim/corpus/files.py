@@ -14,18 +14,7 @@ from typing import Any
 from polysim.errors import PolysimError, notify
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "cp932",
-    "euc-jp",
-    "iso2022-jp",
-    "cp949",
-    "cp1252",
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp932", "euc-jp", "iso2022-jp", "cp949", "cp1252")
 _SNIFFED_BYTES = 1 << 18
 
 
@@ -57,12 +46,10 @@ def open_compressed(path: Path, suffix: str, mode: str) -> Any:
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Yield each line, ending in a plain newline however it was saved. Bytes that do not fit are an error."""
     with _open(path) as file:
-        if (
-            not encoding and (encoding := _detect(file.peek(_SNIFFED_BYTES))) == "cp1252"
-        ):  # it fits almost any bytes
-            notify(
-                f"{path} is not UTF-8, and was read as Western European text. If it is not, give --encoding."
-            )
+        if encoding is None:
+            encoding = _detect(file.peek(_SNIFFED_BYTES))
+            if encoding == "cp1252":  # it fits almost any bytes
+                notify(f"{path} is not UTF-8, and was read as Western European text. If it is not, give --encoding.")
         try:
             lines = io.TextIOWrapper(file, encoding)
         except LookupError:

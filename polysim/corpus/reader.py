@@ -13,13 +13,7 @@ from polysim.text import main_script
 
 _TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "문장", "본문")
 _SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
-_PARTNER_ENDINGS = (
-    ("1", "2"),
-    ("a", "b"),
-    ("source", "target"),
-    ("premise", "hypothesis"),
-    ("anchor", "positive"),
-)
+_PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "hypothesis"), ("anchor", "positive"))
 _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -39,9 +33,7 @@ class Pair(NamedTuple):
     score: float | None = None
 
 
-def read_records(
-    path: StrPath, *, column: str | int | None = None, encoding: str | None = None
-) -> Iterator[Record]:
+def read_records(path: StrPath, *, column: str | int | None = None, encoding: str | None = None) -> Iterator[Record]:
     """Read each line of a text file, or each row of a .tsv, .csv or .jsonl file. Blank ones are passed over."""
     path = as_path(path)
     if column is None and format_suffix(path) not in TABLE_SUFFIXES:
@@ -73,15 +65,12 @@ def read_pairs(
         score = parse_number(cells[chosen[2]]) if scored else None
         if scored and score is None:
             raise PolysimError(
-                f"{path}, line {line}: the score {excerpt(cells[chosen[2]])} is not a number. "
-                "Mend or remove that row."
+                f"{path}, line {line}: the score {excerpt(cells[chosen[2]])} is not a number. Mend or remove that row."
             )
         yield Pair(cells[chosen[0]], cells[chosen[1]], line, score)
 
 
-def read_examples(
-    path: Path, columns: Sequence[str | int], encoding: str | None
-) -> Iterator[tuple[int, list[str]]]:
+def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None) -> Iterator[tuple[int, list[str]]]:
     """The line and the texts of each row, for training: one text, or two or more that mean the same."""
     table = open_table(path, encoding, columns)
     chosen = [table.find_column(column) for column in columns] or _named_pair(table) or _text_columns(table)
@@ -157,7 +146,7 @@ def _named_pair(table: Table) -> list[int]:
 
 
 def _pair_columns(table: Table, scored: bool) -> list[int]:
-    texts = [0, 1] if len(table.names) == 2 else _named_pair(table) or _text_columns(table)
+    texts = [0, 1] if len(table.names) == 2 and not scored else _named_pair(table) or _text_columns(table)
     scores: list[int] = []
     if scored and (named := _named_column(table, _SCORE_NAMES)) is not None:
         scores = [named]

@@ -51,9 +51,7 @@ class Source:
     def _items(self) -> Iterable[Any]:
         check_many(self.corpus)
         if self.columns or self.encoding:
-            raise PolysimError(
-                "columns and encoding apply to files, and this corpus is not a file. Remove them."
-            )
+            raise PolysimError("columns and encoding apply to files, and this corpus is not a file. Remove them.")
         assert isinstance(self.corpus, Iterable)
         return self.corpus
 
@@ -83,17 +81,12 @@ class Source:
                     yield record.text
 
     def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
-        rows = [
-            (line, list(filter(None, texts)))
-            for line, texts in read_examples(path, self.columns, self.encoding)
-        ]
+        rows = [(line, list(filter(None, texts))) for line, texts in read_examples(path, self.columns, self.encoding)]
         halves = [line for line, texts in rows if len(texts) < 2]
         if 2 * len(halves) > len(rows):
             return [" ".join(texts) for _, texts in rows]
         if halves:
-            notify(
-                f"{path}: {len(halves)} rows have only one text and were left out, first at line {halves[0]}."
-            )
+            notify(f"{path}: {len(halves)} rows have only one text and were left out, first at line {halves[0]}.")
         return [pair for _, texts in rows for pair in combinations(texts, 2)]
 
 

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from polysim.corpus.files import format_suffix, read_lines
 from polysim.errors import PolysimError
+from polysim.text import normalize
 
 JSON_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".tsv", ".csv", *JSON_SUFFIXES)
 
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_LABEL = re.compile(r"(?!(?:nan|inf|infinity|na|n/a|null|none)$)[^\W\d][\w ()-]*(?<! \d)")  # not a bad number
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 _COLUMN_NAME = re.compile(
     r"(?:text|sentence|sent|word|question|source|target|src|tgt|translation|left|right|anchor|positive|negative"
@@ -58,6 +60,7 @@ class Table:
 
 
 def parse_number(cell: str) -> float | None:
+    cell = normalize(cell).replace("−", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
@@ -102,9 +105,7 @@ def _find_header(sample: list[Row], named: Iterable[str | int]) -> int | None:
         return None
     filled = [sum(map(bool, row.cells)) for row in sample]
     several_columns = 2 * sum(count > 1 for count in filled) >= len(filled)
-    first = (
-        next(at for at, count in enumerate(filled) if count > 1) if several_columns else 0
-    )  # past any title
+    first = next(at for at, count in enumerate(filled) if count > 1) if several_columns else 0  # past any title
     cells = [cell.casefold() for cell in sample[first].cells]
     requested = {name.strip().casefold() for name in named if isinstance(name, str) and not name.isdigit()}
     usual = [cell for cell in cells if _COLUMN_NAME.fullmatch(cell)]
@@ -112,9 +113,15 @@ def _find_header(sample: list[Row], named: Iterable[str | int]) -> int | None:
         return None
     if requested & set(cells) or 2 * len(usual) > filled[first]:
         return first
+    all_short = all(len(cell) <= 30 and not cell.endswith(tuple(".?!。")) for cell in cells)
     below = [_pad(row.cells, len(cells)) for row in sample[first + 1 :]]
     for column, cell in enumerate(cells):
-        if cell and below and all(parse_number(row[column]) is not None for row in below):
+        if (
+            _LABEL.fullmatch(cell)
+            and all_short
+            and below
+            and all(parse_number(row[column]) is not None for row in below)
+        ):
             return first
     return None
 
@@ -137,9 +144,7 @@ def _csv_rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
     start = list(islice(lines, _SAMPLE_ROWS))
     skipped = int(bool(start) and start[0].lower().startswith("sep="))  # Excel's note of the delimiter
     delimiter = _choose_delimiter(start[skipped:])
-    reader = csv.reader(
-        chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
         for cells in reader:
@@ -165,9 +170,7 @@ def _choose_delimiter(lines: list[str]) -> str:
 
 def _json_rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
     """The first row is the keys of the first objects."""
-    objects = (
-        (number, _json_object(path, number, line)) for number, line in enumerate(lines, 1) if line.strip()
-    )
+    objects = ((number, _json_object(path, number, line)) for number, line in enumerate(lines, 1) if line.strip())
     start = list(islice(objects, _SAMPLE_ROWS))
     keys = list(dict.fromkeys(key for _, fields in start for key in fields))
     yield Row(0, keys)
@@ -179,19 +182,11 @@ def _json_object(path: Path, number: int, line: str) -> dict[str, object]:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise PolysimError(
-            f"{path}, line {number} is not JSON ({error}). Put one object on each line."
-        ) from None
+        raise PolysimError(f"{path}, line {number} is not JSON ({error}). Put one object on each line.") from None
     if isinstance(value, dict):
         return value
     return {str(key): cell for key, cell in enumerate(value if isinstance(value, list) else [value], 1)}
 
 
 def _json_cell(value: object) -> str:
-    return (
-        ""
-        if value is None
-        else value.strip()
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False)
-    )
+    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

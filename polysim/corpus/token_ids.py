@@ -133,9 +133,7 @@ class _Indexer:
     def __init__(self, tokenizer: Tokenizer, numbering: Callable[[], Numbering]) -> None:
         self._tokenizer, self._new_numbering = tokenizer, numbering
         self._ids, self._plugin_tokens = _new_numbers(), _new_numbers()
-        self._finished = array(
-            "i"
-        )  # the id of each token of the plugin, or -1, so that filters run once for each
+        self._finished = array("i")  # the id of each token of the plugin, or -1, so that filters run once for each
         self._forget_parts()
 
     def tokens(self) -> list[str]:
@@ -148,9 +146,7 @@ class _Indexer:
         if not self._tokenizer.splits_on_whitespace:
             return self._tokenize(texts)
         if len(texts[0]) > _BATCH_SIZE:  # alone in its batch; all its words at once might not fit in memory
-            values = np.concatenate(
-                [self._index_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])]
-            )
+            values = np.concatenate([self._index_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])])
             return Ragged.from_lengths(values, [len(values)])
         return self._index_parts(texts)
 
@@ -173,9 +169,7 @@ class _Indexer:
         new_ids = self._tokenize(new_parts)
         self._part_offsets.frombytes((new_ids.offsets[1:] + len(self._part_ids)).tobytes())
         self._part_ids.frombytes(new_ids.values.tobytes())
-        return rows.expand(
-            Ragged(np.frombuffer(self._part_ids, np.int32), np.frombuffer(self._part_offsets, np.int64))
-        )
+        return rows.expand(Ragged(np.frombuffer(self._part_ids, np.int32), np.frombuffer(self._part_offsets, np.int64)))
 
     def _forget_parts(self) -> None:
         self._parts = self._new_numbering()

@@ -13,9 +13,7 @@ class NoTokensError(PolysimError):
 
 def check_has_tokens(corpus: TokenIds, min_count: int = 1) -> None:
     if not len(corpus.rows):
-        raise PolysimError(
-            "There are no texts to learn from. If they came from a generator, it may be used up."
-        )
+        raise PolysimError("There are no texts to learn from. If they came from a generator, it may be used up.")
     if not len(corpus.rows.values):
         raise NoTokensError(
             "The texts have no tokens: they are blank, or the punctuation filter and stop words removed "

@@ -64,15 +64,10 @@ class AlignedModel(Model):
         owners: dict[str, tuple[int, str]] = {}
         for name, space in self.spaces.items():
             for row, word in enumerate(space.words.keys):
-                if (
-                    word not in owners
-                    or self.scripts[owners[word][1]] != main_script(word) == self.scripts[name]
-                ):
+                if word not in owners or self.scripts[owners[word][1]] != main_script(word) == self.scripts[name]:
                     owners[word] = row, name
         keys = sorted(owners, key=owners.__getitem__)
-        vectors = np.array(
-            [self.spaces[name].words.vectors[row] for row, name in map(owners.__getitem__, keys)]
-        )
+        vectors = np.array([self.spaces[name].words.vectors[row] for row, name in map(owners.__getitem__, keys)])
         return WordVectors(keys, vectors, None, next(iter(self.spaces.values())).tokenizer)
 
     def shares_space(self, a: Script, b: Script) -> bool:
@@ -114,9 +109,7 @@ class AlignedModel(Model):
             names = [name for name in self.spaces if self.scripts[name] == script] or list(self.spaces)
             chosen = np.zeros(len(rows), np.int64)
             if len(names) > 1:
-                chosen = np.argmax(
-                    [self.spaces[name].coverage(listed[row] for row in rows) for name in names], axis=0
-                )
+                chosen = np.argmax([self.spaces[name].coverage(listed[row] for row in rows) for name in names], axis=0)
             for row, choice in zip(rows, chosen.tolist(), strict=True):
                 groups.setdefault(names[choice], []).append(row)
         return listed, groups

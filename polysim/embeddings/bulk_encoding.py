@@ -18,10 +18,7 @@ class BulkEncoder:
     def __init__(
         self, lexicon: Lexicon, table: PackedTable, fingerprint_scale: float, least_fingerprint: float
     ) -> None:
-        self._table, self._codes = (
-            table,
-            np.array(table.codes),
-        )  # a copy gets huge pages, unlike a mapped file
+        self._table, self._codes = (table, np.array(table.codes))  # a copy gets huge pages, unlike a mapped file
         self._encoder = encoding.Encoder(
             word_slots=encoding.hash_table(token_hashes(lexicon.words), 0),
             ngram_slots=encoding.hash_table(np.array(lexicon.ngrams), len(lexicon.words)),
@@ -40,12 +37,7 @@ class BulkEncoder:
                 units = np.frombuffer(join_tokens(tokenizer.finish(chain.from_iterable(rows)), "le"), "<u2")
                 jobs.append(
                     pool.submit(
-                        encoding.add_up,
-                        self._encoder,
-                        self._codes,
-                        units,
-                        np.array(list(map(len, rows))),
-                        sums[span],
+                        encoding.add_up, self._encoder, self._codes, units, np.array(list(map(len, rows))), sums[span]
                     )
                 )
             for job in jobs:

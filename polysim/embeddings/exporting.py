@@ -44,7 +44,5 @@ def _writable_keys(keys: list[str]) -> list[str]:
         renamed[key] = name
     if renamed:
         key, name = next(iter(renamed.items()))
-        notify(
-            f"The format cannot hold spaces, so {len(renamed)} words were renamed, as {key!r} to {name!r}."
-        )
+        notify(f"The format cannot hold spaces, so {len(renamed)} words were renamed, as {key!r} to {name!r}.")
     return [renamed.get(key, key) for key in keys]

@@ -113,9 +113,7 @@ class SentenceModel(Model):
             check_shape("scales", table.scales, (len(lexicon),))
         length, linked = float(settings["unknown_length"]), settings["linked_scripts"]
         cosines = {link: float(cosine) for link, cosine in settings["translation_cosines"].items()}
-        return cls(
-            lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"], cosines
-        )
+        return cls(lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"], cosines)
 
     def to_saved(self) -> Saved:
         settings = {
@@ -128,9 +126,7 @@ class SentenceModel(Model):
             if isinstance(table, PackedTable)
             else {"vectors": table}
         )
-        saved = Saved(
-            self.kind, settings, {"words": self.lexicon.words}, arrays | {"ngrams": self.lexicon.ngrams}
-        )
+        saved = Saved(self.kind, settings, {"words": self.lexicon.words}, arrays | {"ngrams": self.lexicon.ngrams})
         return with_tokenizer(saved, self.tokenizer)
 
     def _sum(self, tokens: list[str], texts: Ragged, weights: Floats) -> Floats:
@@ -150,9 +146,7 @@ class SentenceModel(Model):
         words = np.arange(1, 1 + -(-self.table.shape[1] // 16), dtype=np.uint64)
         codes = mix(token_hashes(tokens)[:, None] + words * GOLDEN).astype("<u8", copy=False).view(np.uint8)
         unit = self.table.unit if isinstance(self.table, PackedTable) else _FINE_UNIT
-        return PackedTable(
-            codes, (np.rint(self._fingerprint_scale / unit * shares) * unit).astype(np.float32), unit
-        )
+        return PackedTable(codes, (np.rint(self._fingerprint_scale / unit * shares) * unit).astype(np.float32), unit)
 
     @property
     def _fingerprint_scale(self) -> float:
@@ -160,11 +154,7 @@ class SentenceModel(Model):
 
     def _worth_compiling(self, texts: list[Any]) -> list[str] | None:
         """The texts, once this model has been given so much that loading the kernel costs less than it saves."""
-        if (
-            not isinstance(self.table, PackedTable)
-            or self.table.shape[1] % 32
-            or set(map(type, texts)) != {str}
-        ):
+        if not isinstance(self.table, PackedTable) or self.table.shape[1] % 32 or set(map(type, texts)) != {str}:
             return None
         characters = sum(map(len, texts))
         self._characters_seen += characters

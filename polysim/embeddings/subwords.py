@@ -94,9 +94,7 @@ def windows(tokens: list[str]) -> Ragged:
 
 def spell(keys: Ints) -> list[str]:
     data = keys.astype(">u8").tobytes()
-    return [
-        data[at : at + 8].decode("utf-16-be", "surrogatepass").rstrip("\0") for at in range(0, len(data), 8)
-    ]
+    return [data[at : at + 8].decode("utf-16-be", "surrogatepass").rstrip("\0") for at in range(0, len(data), 8)]
 
 
 def without_last_unit(keys: Ints) -> Ints:

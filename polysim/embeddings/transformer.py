@@ -20,11 +20,7 @@ PREFIX = "hf:"
 
 _BATCH_TOKENS = {"cpu": 1024}  # small batches stay in a CPU's cache
 _GPU_BATCH_TOKENS = 16_384
-_SCRIPT_SAMPLES: dict[Script, str] = {
-    "other": "library",
-    "japanese": "図書館で読む",
-    "hangul": "도서관에서 읽다",
-}
+_SCRIPT_SAMPLES: dict[Script, str] = {"other": "library", "japanese": "図書館で読む", "hangul": "도서관에서 읽다"}
 
 
 class TransformerModel(Model):
@@ -44,9 +40,7 @@ class TransformerModel(Model):
 
         self.name = name
         if not name:
-            raise PolysimError(
-                f"Put a model's name after {PREFIX}, as in {PREFIX}sentence-transformers/LaBSE."
-            )
+            raise PolysimError(f"Put a model's name after {PREFIX}, as in {PREFIX}sentence-transformers/LaBSE.")
         chosen = choose_device(device, prefer_gpu=True)
         try:
             with _quietly():
@@ -64,13 +58,14 @@ class TransformerModel(Model):
         return f"<TransformerModel {self.name}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        """A text longer than the model reads is encoded in parts, which are averaged. One with no known token is zero."""
+        """A text longer than the model reads is averaged over parts. One with no known token is zero."""
         listed = _as_strings(texts)
         parts = [(row, *part) for row, text_parts in enumerate(self._cut(listed)) for part in text_parts]
         if len(parts) > len({row for row, _, _ in parts}):
             longest = max(listed, key=len)
             notify(
-                f"This model reads {self._longest} tokens at a time, so texts such as {excerpt(longest)} were averaged over parts."
+                f"This model reads {self._longest} tokens at a time, so texts such as {excerpt(longest)} were "
+                "averaged over parts."
             )
         parts.sort(key=lambda part: -part[2])
         totals = np.bincount([row for row, _, _ in parts], [length for _, _, length in parts], len(listed))
@@ -92,20 +87,16 @@ class TransformerModel(Model):
             pieces = self._network.encode(part, output_value="token_embeddings", show_progress_bar=False)
             pieces, whole = pieces.float().cpu().numpy(), self._network.encode(part, show_progress_bar=False)
             total = pieces.sum(axis=0)
-            if total.shape != whole.shape or total @ whole < 0.999 * np.linalg.norm(total) * np.linalg.norm(
-                whole
-            ):
+            if total.shape != whole.shape or total @ whole < 0.999 * np.linalg.norm(total) * np.linalg.norm(whole):
                 raise PolysimError(
-                    f"{self.name} does not average its tokens, so it cannot say which drove a score. Leave out --explain."
+                    f"{self.name} does not average its tokens, so it cannot explain a score. Leave out --explain."
                 )
             spans = self._pieces(part, return_offsets_mapping=True)["offset_mapping"]
             groups = _group_into_words(part, spans)
             marks = total - sum(pieces[group].sum(axis=0) for group in groups)
             words += [part[spans[group[0]][0] : spans[group[-1]][1]].strip() for group in groups]
             vectors += [pieces[group].sum(axis=0) + marks / len(groups) for group in groups]
-        return words, np.array(vectors, np.float32).reshape(
-            len(words), self._network.get_embedding_dimension()
-        )
+        return words, np.array(vectors, np.float32).reshape(len(words), self._network.get_embedding_dimension())
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
         rows = self._tokenize(_as_strings(texts))["input_ids"]
@@ -125,9 +116,7 @@ class TransformerModel(Model):
         raise ValueError("a transformer is never saved by polysim")
 
     def to_saved(self) -> Saved:
-        raise PolysimError(
-            f"A transformer stays in its own library's cache. Load it again as {PREFIX}{self.name}."
-        )
+        raise PolysimError(f"A transformer stays in its own library's cache. Load it again as {PREFIX}{self.name}.")
 
     def _tokenize(self, texts: list[str]) -> Any:
         if not texts:
@@ -142,9 +131,7 @@ class TransformerModel(Model):
             if len(spans) <= self._longest:
                 cut.append([(text, len(spans))] if set(ids) - {self._pieces.unk_token_id} else [])
                 continue
-            count = -(
-                -len(spans) // int(0.9 * self._longest)
-            )  # a part may split into a few more tokens alone
+            count = -(-len(spans) // int(0.9 * self._longest))  # a part may split into a few more tokens alone
             edges = [0, *(spans[len(spans) * part // count][0] for part in range(1, count)), len(text)]
             cut.append([(text[start:end], len(spans) // count) for start, end in pairwise(edges)])
         return cut

@@ -65,17 +65,11 @@ class WordModel(Model):
         settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
         words = WordVectors(keys, vectors, counts, tokenizer)
         output_weights = saved.arrays["output_weights"]
-        return cls(
-            words, tokenizer, settings["options"], settings["losses"], output_weights, settings["pooling"]
-        )
+        return cls(words, tokenizer, settings["options"], settings["losses"], output_weights, settings["pooling"])
 
     def to_saved(self) -> Saved:
         settings = {"options": self.options, "pooling": self.pooling, "losses": self.losses}
-        arrays = {
-            "vectors": self.words.vectors,
-            "counts": self.words.counts,
-            "output_weights": self.output_weights,
-        }
+        arrays = {"vectors": self.words.vectors, "counts": self.words.counts, "output_weights": self.output_weights}
         return with_tokenizer(Saved(self.kind, settings, {"words": self.words.keys}, arrays), self.tokenizer)
 
     def _pool(self, rows: Ragged) -> Floats:

@@ -90,9 +90,7 @@ class WordVectors:
         if isinstance(term, str):
             return unit_rows(self[term][None])[0]  # type: ignore[no-any-return]
         if getattr(term, "shape", None) != self.vectors.shape[1:]:
-            raise PolysimError(
-                f"Give words, or NumPy vectors of {self.vectors.shape[1]} numbers like this model's."
-            )
+            raise PolysimError(f"Give words, or NumPy vectors of {self.vectors.shape[1]} numbers like this model's.")
         return term.astype(np.float32)
 
     def _unknown(self, word: str) -> UnknownWordError:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from polysim.corpus.files import as_path
 from polysim.corpus.reader import read_pairs
-from polysim.errors import check_choice, check_count
+from polysim.errors import PolysimError, check_choice, check_count
 from polysim.evaluation.result import Evaluation
 from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
 from polysim.evaluation.thresholds import evaluate_thresholds
@@ -29,8 +29,8 @@ def evaluate(
 ) -> Evaluation:
     """Measure a model on a file.
 
-    `sts`, `words` and `threshold` read two texts and a score from each row, `translation` two texts, and `analogies` four
-    words. The word tasks use only the `restrict_vocab` most frequent words. For `threshold`, a pair is a
+    `sts`, `words` and `threshold` read two texts and a score from each row, `translation` two texts, and `analogies`
+    four words. The word tasks use only the `restrict_vocab` most frequent words. For `threshold`, a pair is a
     match from the label `positive` up: by default the higher of two labels, or 4 on a scale of 0 to 5.
     """
     check_choice("task", task, TASKS)
@@ -40,6 +40,8 @@ def evaluate(
         model = resolve(model, tokenizer, lambda: map(" ".join, questions))
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))
+    if half := next((pair for pair in pairs if not (pair.a and pair.b)), None):
+        raise PolysimError(f"{file}, line {half.line} lacks one of its two texts. Mend or remove that row.")
     model = resolve(model, tokenizer, lambda: texts_of(pairs))
     if task == "threshold":
         return evaluate_thresholds(model, pairs, positive)

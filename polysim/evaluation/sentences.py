@@ -39,11 +39,7 @@ def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
     rows, size = unit_rows(model.encode(texts)), len(pairs)
     forward = _top_1(texts[:size], rows[:size], texts[size:], rows[size:])
     backward = _top_1(texts[size:], rows[size:], texts[:size], rows[:size])
-    scores: dict[str, float | None] = {
-        "forward": forward,
-        "backward": backward,
-        "mean": (forward + backward) / 2,
-    }
+    scores: dict[str, float | None] = {"forward": forward, "backward": backward, "mean": (forward + backward) / 2}
     return Evaluation(scores, float(model.coverage(texts).mean()), size)
 
 

@@ -46,8 +46,6 @@ def _curve(scores: Floats, matches: NDArray[np.bool_], thresholds: Floats) -> li
     wanted = np.sort(scores[matches])
     found = len(wanted) - wanted.searchsorted(thresholds)
     return [
-        Threshold(
-            at, right / all_ if all_ else None, right / len(wanted), 2 * right / (all_ + len(wanted)), all_
-        )
+        Threshold(at, right / all_ if all_ else None, right / len(wanted), 2 * right / (all_ + len(wanted)), all_)
         for at, right, all_ in zip(thresholds.tolist(), found.tolist(), kept.tolist(), strict=True)
     ]

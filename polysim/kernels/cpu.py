@@ -11,18 +11,7 @@ import numpy as np
 
 from polysim.kernels.compiling import inlined, kernel
 from polysim.kernels.samples import Samples
-from polysim.kernels.simd import (
-    LANES,
-    VECTOR_BYTES,
-    address,
-    clamp,
-    load,
-    load_splat,
-    prefetch,
-    six_sums,
-    splat,
-    store,
-)
+from polysim.kernels.simd import LANES, VECTOR_BYTES, address, clamp, load, load_splat, prefetch, six_sums, splat, store
 from polysim.ragged import CACHE_LINE, Floats, Ints
 
 _BLOCK = 6  # output rows at a time
@@ -36,13 +25,7 @@ def padded_width(vector_size: int) -> int:
 
 
 def update(
-    inputs: Floats,
-    outputs: Floats,
-    vector_size: int,
-    samples: Samples,
-    count: int,
-    rate: float,
-    loss_every: int,
+    inputs: Floats, outputs: Floats, vector_size: int, samples: Samples, count: int, rate: float, loss_every: int
 ) -> tuple[float, int]:
     """Take a step on each of the first `count` samples in turn. The tables' padding must be zero.
 
@@ -83,9 +66,7 @@ def _update(
         ahead = min(sample + _PREFETCH_AHEAD, count - 1)
         for at in range(sample_outputs[_U(ahead)], sample_outputs[_U(ahead + 1)]):
             _prefetch_row(outputs_at + outputs[_U(at)] * stride, stride)
-        _prefetch_row(
-            inputs_at + inputs[_U(bag_offsets[_U(sample_bags[_U(ahead + 1)])] - 1)] * stride, stride
-        )
+        _prefetch_row(inputs_at + inputs[_U(bag_offsets[_U(sample_bags[_U(ahead + 1)])] - 1)] * stride, stride)
 
         first_bag = sample_bags[_U(sample)]
         bags = sample_bags[_U(sample + 1)] - first_bag
@@ -203,9 +184,7 @@ def _exchange(at: int, error: Any, h: Any, total: Any) -> Any:
 
 
 @inlined
-def _add_gradients(
-    rows: tuple[int, ...], means: Ints, errors_at: int, receivers: Ints, bags: int, size: int
-) -> None:
+def _add_gradients(rows: tuple[int, ...], means: Ints, errors_at: int, receivers: Ints, bags: int, size: int) -> None:
     for offset in range(0, size, VECTOR_BYTES):
         o0, o1, o2 = load(rows[0] + offset), load(rows[1] + offset), load(rows[2] + offset)
         o3, o4, o5 = load(rows[3] + offset), load(rows[4] + offset), load(rows[5] + offset)

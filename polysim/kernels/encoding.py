@@ -48,7 +48,7 @@ def hash_table(keys: Ints, first_row: int) -> Ints:
 @inlined
 def _slot(slots: Ints, mask: np.uint64, key: np.uint64) -> np.uint64:
     """Where a key is, or would go."""
-    slot = mix(key) & mask
+    slot: np.uint64 = mix(key) & mask
     while slots[slot, 1] and slots[slot, 0] != key:
         slot = (slot + _U(1)) & mask
     return slot
@@ -98,9 +98,7 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
                     for unit in range(4):
                         key = key << _U(16) | _U(units[_U(at + unit)])
                     for dropped in range(0, 64, 16):
-                        row = ngram_slots[
-                            _slot(ngram_slots, ngram_mask, key >> _U(dropped) << _U(dropped)), 1
-                        ]
+                        row = ngram_slots[_slot(ngram_slots, ngram_mask, key >> _U(dropped) << _U(dropped)), 1]
                         if row:
                             rows[count], count = np.int64(row) - 1, count + 1
                             break
@@ -154,9 +152,7 @@ def add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, sum
 
 
 @exact_kernel
-def _add_up(
-    encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, terms: Terms, sums: Floats
-) -> None:
+def _add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, terms: Terms, sums: Floats) -> None:
     # One call, because taking the GIL back from the tokenizing thread takes milliseconds.
     _find_rows(encoder, units, tokens_in_text, terms)
     _add_rows(codes, terms, sums)

@@ -51,9 +51,7 @@ def _move(old: Ints, new: Ints) -> None:
 
 
 @kernel
-def _number(
-    data: Ints, slots: Ints, spellings: Ints, starts: Ints, count: int, numbers: Ints, offsets: Ints
-) -> int:
+def _number(data: Ints, slots: Ints, spellings: Ints, starts: Ints, count: int, numbers: Ints, offsets: Ints) -> int:
     mask = _U(len(slots) - 1)
     at = found = texts = 0
     while at < len(data):

@@ -97,9 +97,7 @@ def load_splat(builder: Any, at: Any) -> Any:
 def load_nibbles(builder: Any, at: Any) -> Any:
     """The high halves of `LANES` bytes, and their low halves."""
     bytes_, integers = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(_INT, LANES)
-    codes = builder.zext(
-        builder.load(builder.inttoptr(at, bytes_.as_pointer()), align=1, typ=bytes_), integers
-    )
+    codes = builder.zext(builder.load(builder.inttoptr(at, bytes_.as_pointer()), align=1, typ=bytes_), integers)
     halves = builder.lshr(codes, integers([4] * LANES)), builder.and_(codes, integers([15] * LANES))
     return cgutils.pack_array(builder, [builder.sitofp(half, _VECTOR) for half in halves])
 
@@ -114,9 +112,7 @@ def clamp(builder: Any, value: Any, low: Any, high: Any) -> Any:
 def six_sums(builder: Any, vectors: Any) -> Any:
     """The sum of each of six vectors, in the first six lanes."""
 
-    def add_neighbours(
-        x: Any, y: Any
-    ) -> Any:  # within groups of four lanes, as the CPU's own instruction does
+    def add_neighbours(x: Any, y: Any) -> Any:  # within groups of four lanes, as the CPU's own instruction does
         evens = [group + lane for group in range(0, LANES, 4) for lane in (0, 2, LANES, LANES + 2)]
         return builder.fadd(_shuffle(builder, x, y, evens), _shuffle(builder, x, y, [i + 1 for i in evens]))
 

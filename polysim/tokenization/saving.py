@@ -55,9 +55,7 @@ def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) ->
         except PolysimError as error:
             problem = _explain_absence(record, error)
             notify(f"{problem} Word vectors and token lists work without it.")
-            return Tokenizer(
-                MissingTokenizer(problem, record, state), record["name"], record["options"], steps
-            )
+            return Tokenizer(MissingTokenizer(problem, record, state), record["name"], record["options"], steps)
     elif isinstance(replacement, Tokenizer | str):
         tokenizer = get_tokenizer(replacement)
     else:

@@ -193,9 +193,7 @@ def _parse(spec: str) -> tuple[str, dict[str, Any]]:
     for setting in filter(None, written.split(",")):
         key, equals, value = map(str.strip, setting.partition("="))
         if not equals:
-            raise PolysimError(
-                f"Cannot read {setting!r} in {spec!r}. Write options as NAME:key=value,key=value."
-            )
+            raise PolysimError(f"Cannot read {setting!r} in {spec!r}. Write options as NAME:key=value,key=value.")
         try:
             options[key] = json.loads(value.lower() if value in ("True", "False") else value)
         except ValueError:
@@ -233,9 +231,7 @@ def _build(name: str, options: dict[str, Any]) -> tuple[Split, str, dict[str, An
             "Check its options and that what it needs is installed."
         ) from error
     if not callable(plugin):
-        raise PolysimError(
-            f"The factory of tokenizer {name!r} must return a callable, not {excerpt(plugin)}."
-        )
+        raise PolysimError(f"The factory of tokenizer {name!r} must return a callable, not {excerpt(plugin)}.")
     # Defaults are recorded too, so that a saved model outlives a change to them.
     defaults = {
         key: parameter.default

@@ -106,16 +106,12 @@ def _precision(source: Floats, target: Floats, rows: Ints) -> tuple[float, float
 
 def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, WordModel]:
     if not isinstance(models, Sequence | Mapping) or isinstance(models, str) or len(models) < 2:
-        raise PolysimError(
-            "align needs two or more models, as in `polysim align DICTIONARY -m english -m japanese`."
-        )
+        raise PolysimError("align needs two or more models, as in `polysim align DICTIONARY -m english -m japanese`.")
     spaces: dict[str, WordModel] = {}
     for name, given in models.items() if isinstance(models, Mapping) else [("", model) for model in models]:
         model = given if isinstance(given, Model) else load(given)
         if not isinstance(model, WordModel):
-            raise PolysimError(
-                f"align takes word vectors, and {given} is not such a model. Train with skipgram."
-            )
+            raise PolysimError(f"align takes word vectors, and {given} is not such a model. Train with skipgram.")
         name = name or _LANGUAGES[_script_of(model)]
         spaces[f"{name}{len(spaces) + 1}" if name in spaces else name] = model
     return spaces
@@ -131,17 +127,11 @@ def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]
     if isinstance(dictionaries, Mapping):
         dictionaries = [list(dictionaries.items())]
     for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
-        source = (
-            Source(given, encoding=encoding)
-            if isinstance(given, str | os.PathLike)
-            else Source(_as_pairs(given))
-        )
+        source = Source(given, encoding=encoding) if isinstance(given, str | os.PathLike) else Source(_as_pairs(given))
         for item in next(source.pairs_or_texts()):
             words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
             if len(words) != 2:
-                raise PolysimError(
-                    f"A dictionary has a word and its translation in each row, not {item!r:.60}."
-                )
+                raise PolysimError(f"A dictionary has a word and its translation in each row, not {item!r:.60}.")
             pairs.append((str(words[0]), str(words[1])))
     return pairs
 

@@ -50,9 +50,7 @@ class ContrastiveStep:
         return functional.cross_entropy(scores, partners, reduction="sum")
 
     def _sum(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:
-        return functional.embedding_bag(
-            self._put(rows.values), table, self._put(rows.offsets[:-1]), mode="sum"
-        )
+        return functional.embedding_bag(self._put(rows.values), table, self._put(rows.offsets[:-1]), mode="sum")
 
     def _put(self, array: Ints) -> torch.Tensor:
         return torch.from_numpy(array).to(self._table.device, torch.int64)

@@ -64,10 +64,7 @@ class Lessons:
         """The rows of words and stems, and the teacher's vectors for them, centred within each script."""
         words = dict(enumerate(lexicon.words)) | stems(lexicon)
         vectors = unit_rows(self._teacher.label(list(words.values())).astype(np.float32))
-        rows, scripts = (
-            np.array(list(words)),
-            np.array([main_script(word) or "other" for word in words.values()]),
-        )
+        rows, scripts = (np.array(list(words)), np.array([main_script(word) or "other" for word in words.values()]))
         for script in set(scripts.tolist()):
             vectors[scripts == script] -= vectors[scripts == script].mean(axis=0)
         lengths = np.where(scripts == "other", _WORD_START, _INFLECTED_START)

@@ -16,9 +16,7 @@ from polysim.ragged import Ints
 from polysim.text import SCRIPT_NAMES, Script, link_name, main_script
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])\s*")
-_SIZE_EXPONENT = (
-    0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest
-)
+_SIZE_EXPONENT = 0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest
 _FILES_IN_BATCH = 2  # texts of one file are harder to tell apart, and so teach more
 _SENTENCE_TOKENS = 4  # shorter texts are dictionary entries
 _PLENTY = 5000
@@ -68,9 +66,7 @@ class Examples:
         scripts = np.sort(self.scripts[pairs])
         held = {}
         for a, b in combinations(sorted(SCRIPT_NAMES), 2):
-            sentences = pairs[
-                (scripts == [a, b]).all(axis=1) & (lengths[pairs] >= _SENTENCE_TOKENS).all(axis=1)
-            ]
+            sentences = pairs[(scripts == [a, b]).all(axis=1) & (lengths[pairs] >= _SENTENCE_TOKENS).all(axis=1)]
             if len(sentences) >= _PLENTY:
                 held[link_name(a, b)] = sentences[: min(_MOST_SET_ASIDE, len(sentences) // 100)]
         unseen = np.zeros(len(self.texts), bool)
@@ -99,9 +95,7 @@ class Examples:
         links: Counter[tuple[Script, Script]] = Counter()
         for group in self.groups:
             counts = Counter(map(tuple, np.sort(self.scripts[group]).tolist()))
-            links.update(
-                {link: count for link, count in counts.items() if count >= 0.05 * len(group) and all(link)}
-            )
+            links.update({link: count for link, count in counts.items() if count >= 0.05 * len(group) and all(link)})
         return [list(link) for link in links if link[0] != link[1]]
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints]]:
@@ -112,10 +106,7 @@ class Examples:
         plain = _shuffled(self.plain, _PLAIN_PER_PAIR * size, random)
         while True:
             chosen = random.choice(len(streams), parts, p=weights / weights.sum()).tolist() if streams else []
-            yield (
-                np.concatenate([np.empty((0, 2), np.int64), *(next(streams[at]) for at in chosen)]),
-                next(plain),
-            )
+            yield (np.concatenate([np.empty((0, 2), np.int64), *(next(streams[at]) for at in chosen)]), next(plain))
 
 
 def split_sentences(text: str) -> list[str]:

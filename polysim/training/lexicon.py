@@ -19,10 +19,7 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
     """The most frequent words and n-grams, beside all those of `known`."""
     known = known or Lexicon([], np.empty(0, np.uint64))
     counts = corpus.counts()
-    words = [
-        corpus.tokens[at]
-        for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
-    ]
+    words = [corpus.tokens[at] for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]]
     words = [word for word in words if word not in known.index]
     room = sys.maxsize if most_rows is None else max(0, most_rows - len(known))
     words = words[: math.ceil(_WORD_SHARE * room)]
@@ -38,10 +35,7 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
 def fallbacks(lexicon: Lexicon) -> csr_array:
     """For each row, the rows that would spell it if it were missing. Its own parameters add to those."""
     shorter = lexicon.longest_matches(without_last_unit(lexicon.ngrams))
-    rows = [
-        lexicon.ngram_rows(windows(lexicon.words)),
-        Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative(),
-    ]
+    rows = [lexicon.ngram_rows(windows(lexicon.words)), Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative()]
     return count_tokens(Ragged.concatenate(rows), len(lexicon))
 
 

@@ -43,17 +43,12 @@ VectorSize = Annotated[int, _VECTOR_SIZE]
 Window = Annotated[int, Option("farthest distance from a word to its context", int, at_most=100_000)]
 Alpha = Annotated[float, _ALPHA]
 Negative = Annotated[int, Option("noise words drawn for each word", int, at_most=10_000)]
-Sample = Annotated[
-    float | None, Option("share of the text above which words are thinned out; 0 for none", float, 0, 1)
-]
+Sample = Annotated[float | None, Option("share of the text above which words are thinned out; 0 for none", float, 0, 1)]
 MinCount = Annotated[int | None, Option("leave out words seen fewer times", int)]
-MaxVocabSize = Annotated[
-    int | None, Option("keep only this many of the most frequent words", int, when_unset="all")
-]
+MaxVocabSize = Annotated[int | None, Option("keep only this many of the most frequent words", int, when_unset="all")]
 Epochs = Annotated[int | None, Option("passes over the corpus", int)]
 Workers = Annotated[
-    int | None,
-    Option("CPU threads; with 1, a run is exactly repeatable", int, at_most=1024, when_unset="all cores"),
+    int | None, Option("CPU threads; with 1, a run is exactly repeatable", int, at_most=1024, when_unset="all cores")
 ]
 Seed = Annotated[int, Option("seed of the random numbers", int, 0, 2**63 - 1)]
 Device = Annotated[str, Option("auto, cpu, cuda, cuda:N or mps", str)]
@@ -91,7 +86,7 @@ class SkipGramOptions(TorchOptions):
 
     vector_size: VectorSize = 100
     window: Window = 5
-    alpha: Alpha = 0.05
+    alpha: Alpha = 0.07
     negative: Negative = 5
     sample: Sample = None
     min_count: MinCount = None
@@ -143,10 +138,6 @@ def make_options(method: str, given: dict[str, Any]) -> Options:
             raise unknown_name("option", name, accepted)
         if given[name] is not None:
             users = ", ".join(other for other, options in METHODS.items() if name in declared(options))
-            raise PolysimError(
-                f"{name} does not apply to the method {method}, only to {users}. Leave it out."
-            )
-    checked = {
-        name: accepted[name].checked(name, value) for name, value in given.items() if value is not None
-    }
+            raise PolysimError(f"{name} does not apply to the method {method}, only to {users}. Leave it out.")
+    checked = {name: accepted[name].checked(name, value) for name, value in given.items() if value is not None}
     return METHODS[method](**checked)

@@ -36,11 +36,7 @@ _LEAST_TRANSLATION_COSINE = 0.5  # a model that is worse than this should not ha
 
 
 def train_pairs(
-    examples: Examples,
-    tokenizer: Tokenizer,
-    options: PairsOptions,
-    start: SentenceModel | None,
-    shown: bool | None,
+    examples: Examples, tokenizer: Tokenizer, options: PairsOptions, start: SentenceModel | None, shown: bool | None
 ) -> SentenceModel:
     _check_enough(examples, options)
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
@@ -48,9 +44,7 @@ def train_pairs(
     options = _suit_to_size(options, examples, start)
     check_has_tokens(corpus, 1 if start else options.min_count or 1)
     examples, unseen = examples.set_aside(corpus.rows.lengths, options.seed)
-    lexicon = choose_lexicon(
-        corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None
-    )
+    lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
     fold = folding(lexicon)
     token_parameters = token_rows(lexicon, corpus.tokens) @ fold
 
@@ -72,9 +66,7 @@ def train_pairs(
     if not start:
         _remove_offsets(table, parameters, examples, corpus, token_parameters, links)
     unknown_length = (
-        start.unknown_length
-        if start
-        else float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
+        start.unknown_length if start else float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
     )
     recorded = {"method": "pairs"} | asdict(replace(options, init=options.init and Path(options.init).name))
     stored = PackedTable.pack(table) if options.precision == "int4" else table
@@ -95,23 +87,17 @@ def _check_enough(examples: Examples, options: PairsOptions) -> None:
             "in a file. To learn from plain text, add a teacher (--teacher hf:NAME)."
         )
     if len(examples.pairs) + len(examples.plain) < 2:
-        raise PolysimError(
-            "The pairs method learns by telling pairs apart, so it needs at least two. Add more."
-        )
+        raise PolysimError("The pairs method learns by telling pairs apart, so it needs at least two. Add more.")
 
 
 def _suit_to_size(options: PairsOptions, examples: Examples, start: SentenceModel | None) -> PairsOptions:
     """Fill in what was left open. Few examples get more passes, and adapting a model gets gentler ones."""
     size = max(len(examples.pairs), len(examples.plain))
     if start and options.vector_size not in (None, start.table.shape[1]):
-        raise PolysimError(
-            f"The model given as init has a vector_size of {start.table.shape[1]}. Leave it out."
-        )
+        raise PolysimError(f"The model given as init has a vector_size of {start.table.shape[1]}. Leave it out.")
     vector_size = start.table.shape[1] if start else options.vector_size or 256
     if options.precision == "int4" and vector_size % 2:
-        raise PolysimError(
-            f"int4 packs two numbers in a byte, so vector_size must be even, not {vector_size}."
-        )
+        raise PolysimError(f"int4 packs two numbers in a byte, so vector_size must be even, not {vector_size}.")
     return replace(
         options,
         vector_size=vector_size,
@@ -122,11 +108,7 @@ def _suit_to_size(options: PairsOptions, examples: Examples, start: SentenceMode
 
 
 def _start_afresh(
-    lexicon: Lexicon,
-    corpus: TokenIds,
-    token_parameters: csr_array,
-    lessons: Lessons | None,
-    options: PairsOptions,
+    lexicon: Lexicon, corpus: TokenIds, token_parameters: csr_array, lessons: Lessons | None, options: PairsOptions
 ) -> Floats:
     size = options.vector_size or 0
     parameters = allocate(len(lexicon), size, torch.device("cpu")).numpy()
@@ -159,19 +141,13 @@ def _fit(
 ) -> list[float]:
     """Update `parameters` in place, and return the mean loss of each epoch."""
     repeats = token_parameters.data.astype(np.int64)
-    spelling = Ragged(
-        token_parameters.indices.repeat(repeats), np.append(0, repeats.cumsum())[token_parameters.indptr]
-    )
+    spelling = Ragged(token_parameters.indices.repeat(repeats), np.append(0, repeats.cumsum())[token_parameters.indptr])
     table = torch.from_numpy(parameters).to(choose_device(options.device))
     step = ContrastiveStep(table)
     places = lessons.places if lessons else np.full(len(examples.texts), -1)
     targets = torch.from_numpy(lessons.targets()) if lessons else torch.empty(0, table.shape[1])
 
-    size, epochs, alpha = (
-        max(len(examples.pairs), len(examples.plain)),
-        options.epochs or 1,
-        options.alpha or 0,
-    )
+    size, epochs, alpha = (max(len(examples.pairs), len(examples.plain)), options.epochs or 1, options.alpha or 0)
     steps = -(-size // options.batch_size)
     batches = examples.batches(options.batch_size, np.random.default_rng(options.seed))
     losses = []
@@ -212,9 +188,7 @@ def _remove_offsets(
     means = []
     for script in (script for group in links for script in group):
         texts = np.flatnonzero(examples.scripts == script)
-        counts = count_tokens(
-            corpus.rows.take(texts[:: 1 + len(texts) // _OFFSET_SAMPLE]), len(corpus.tokens)
-        )
+        counts = count_tokens(corpus.rows.take(texts[:: 1 + len(texts) // _OFFSET_SAMPLE]), len(corpus.tokens))
         means.append(unit_rows(counts @ token_parameters @ parameters).mean(axis=0))
     if 0 < 8 * len(means) <= table.shape[1]:  # a tiny space has no dimensions to spare
         directions, _ = np.linalg.qr(np.array(means).T)

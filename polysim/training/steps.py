@@ -59,9 +59,7 @@ class PlainStep(Step):
 
 class CpuStep(Step):
     def __init__(self, traffic: Traffic, vector_size: int, threads: int, loss_every: int) -> None:
-        well_fed = (
-            np.count_nonzero(traffic.occurrences >= _REPLICA_UPDATES * threads**2) if threads > 1 else 0
-        )
+        well_fed = np.count_nonzero(traffic.occurrences >= _REPLICA_UPDATES * threads**2) if threads > 1 else 0
         self._copied = min(int(well_fed), _REPLICA_BYTES // (4 * cpu.padded_width(vector_size)))
         super().__init__(len(traffic.occurrences), vector_size, torch.device("cpu"), threads * self._copied)
         self.threads, self._traffic, self._loss_every = threads, traffic, loss_every
@@ -84,9 +82,7 @@ class CpuStep(Step):
     def _replicas(self) -> list[Replica]:
         if self._copied and not hasattr(self._per_thread, "replicas"):
             start = next(self._replica_starts)
-            pull = (
-                _CURVATURE * self._traffic.span_samples * self.threads / 2
-            )  # more threads need more damping
+            pull = _CURVATURE * self._traffic.span_samples * self.threads / 2  # more threads need more damping
             self._per_thread.replicas = [
                 Replica(table.numpy(), start, pull * scores[: self._copied], self.threads)
                 for table, scores in zip(self._tables, self._traffic[:2], strict=True)

@@ -46,11 +46,7 @@ class Teacher:
         cache.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB)")
         probe = self._model.encode([_PROBE])[0]
         cached = _find(cache, _PROBE)
-        if (
-            cached is None
-            or cached.shape != probe.shape
-            or not np.allclose(cached, probe, atol=0.01 * probe.std())
-        ):
+        if cached is None or cached.shape != probe.shape or not np.allclose(cached, probe, atol=0.01 * probe.std()):
             with cache:  # the weights under this name have changed
                 cache.execute("DELETE FROM vectors")
                 _keep(cache, [_PROBE], probe[None])
@@ -62,9 +58,7 @@ class Teacher:
             else:
                 vectors[row] = cached
         with Progress("labelling", "texts", len(missing), shown=self._shown) as progress:
-            progress.say(
-                f"the teacher has {len(missing):,} of {len(texts):,} texts to label; the rest are cached"
-            )
+            progress.say(f"the teacher has {len(missing):,} of {len(texts):,} texts to label; the rest are cached")
             for start in range(0, len(missing), _BATCH):
                 rows = missing[start : start + _BATCH]
                 batch = [texts[row] for row in rows]

@@ -60,9 +60,7 @@ def train(
 def _load_start(init: str, tokenizer: TokenizerLike | None) -> SentenceModel:
     start = load(init, tokenizer=tokenizer)
     if not isinstance(start, SentenceModel):
-        raise PolysimError(
-            f"init must be builtin or a model trained with the pairs method, and {init} is neither."
-        )
+        raise PolysimError(f"init must be builtin or a model trained with the pairs method, and {init} is neither.")
     return start
 
 

@@ -61,9 +61,7 @@ class Trainer:
         losses = []
         pool = ThreadPoolExecutor(self._step.threads)
         try:
-            with Progress(
-                "training", "words", self._epochs * len(self._sampler.ids), shown=shown
-            ) as progress:
+            with Progress("training", "words", self._epochs * len(self._sampler.ids), shown=shown) as progress:
                 for epoch in range(self._epochs):
                     losses.append(self._run_epoch(epoch, pool, progress))
                     progress.finish_epoch(epoch + 1, self._epochs, losses[-1])
@@ -95,9 +93,7 @@ class Trainer:
         size = max(256, min(_SPAN_ROWS // rows_each, words * self._epochs // _FEWEST_SPANS))
         even = np.arange(size, words, size)
         line_ends = sampler.text_offsets[np.searchsorted(sampler.text_offsets, even)]
-        return np.unique(
-            np.concatenate([[0, words], np.where(line_ends - even < size // 2, line_ends, even)])
-        )
+        return np.unique(np.concatenate([[0, words], np.where(line_ends - even < size // 2, line_ends, even)]))
 
     def _spans(self, epoch: int) -> Iterator[_Span]:
         """Shuffled, so that the end of a sorted corpus does not have the last word."""

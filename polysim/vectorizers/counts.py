@@ -58,9 +58,7 @@ class Vectorizer(Estimator, Model):
     def to_saved(self) -> Saved:
         tokenizer = self.fitted_tokenizer()
         options = {name: value for name, value in self.get_params().items() if name != "tokenizer"}
-        return with_tokenizer(
-            Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)}), tokenizer
-        )
+        return with_tokenizer(Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)}), tokenizer)
 
     def _check_parameters(self) -> None:
         check_count("min_count", self.min_count)
