@@ -1,6 +1,5 @@
 """The measurements behind word2vec's defaults: each language's Wikipedia under a few settings."""
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +27,11 @@ def measure(model: polysim.WordModel, language: str, dev: Path) -> list[object]:
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
-    print_header("Text", "Settings", "Seconds", "Word similarity", "Sentences, SIF", "Sentences, mean")
+    print_header("Text", "Settings", "Word similarity", "Sentences, SIF", "Sentences, mean")
     for language in STS_FILES:
         for name, options in SETTINGS.items():
-            start = time.perf_counter()
             model = polysim.train(wikipedia(data, language), progress=False, **options)
-            print_row([language, name, round(time.perf_counter() - start), *measure(model, language, data / "dev")])
+            print_row([language, name, *measure(model, language, data / "dev")])
 
 
 if __name__ == "__main__":

@@ -1,3 +1,3 @@
-from polysim.cli.main import main
+from polysim.cli.main import run_as_program
 
-raise SystemExit(main())
+run_as_program()

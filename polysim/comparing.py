@@ -103,7 +103,7 @@ class Comparer:
         texts = a if b is None else a + b
         rows = self._model.encode(texts) if self._model else self._count(texts)
         self._check_known(texts, rows)
-        scores = self._metric.score(rows[: len(a)], rows if b is None else rows[len(a) :], paired)
+        scores = self._metric.score(*((rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])), paired)
         crossings = Crossings(a, a if b is None else b, paired=paired)
         crossings.check_shared(self._model.shares_space if self._model else operator.eq)
         return crossings.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
@@ -177,7 +177,7 @@ def _as_many(given: Any) -> tuple[Any, bool]:
         if any(isinstance(item, str) for item in items) or not isinstance(next(leaves, ""), numbers.Number):
             return items, False
     try:
-        matrix = np.asarray(items, np.float64)
+        matrix = np.asarray(items, np.float32 if getattr(items, "dtype", None) == np.float32 else np.float64)
     except (TypeError, ValueError):
         matrix = np.zeros(())
     if matrix.ndim not in (1, 2):

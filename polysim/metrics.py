@@ -11,6 +11,8 @@ from polysim.ragged import Floats
 
 Rows: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array; SciPy is too slow to import for an annotation
 
+_LARGE = 1_000_000  # cosines, above which float32 rows are not widened, for speed and memory
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -65,6 +67,10 @@ def _dot_product(a: Rows, b: Rows, paired: bool) -> Floats:
 
 
 def _cosine(a: Rows, b: Rows, paired: bool) -> Floats:
+    if not paired and a.shape[0] * b.shape[0] > _LARGE:
+        units = unit_rows(a.astype(np.result_type(a.dtype, np.float32), copy=False))
+        cosines = _dot(units, units if b is a else unit_rows(b.astype(units.dtype, copy=False)), False)
+        return cosines.clip(-1, 1, out=cosines)
     ab, aa, bb = _products(a, b, paired)
     return _ratio(ab, np.sqrt(aa * bb)).clip(-1, 1)
 

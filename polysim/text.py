@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Literal, TypeAlias
 
 Script: TypeAlias = Literal["japanese", "hangul", "other"]
@@ -26,10 +27,17 @@ _BLANK_CATEGORIES = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf"})
 
 def normalize(text: str) -> str:
     """NFKC without invisible characters, so that equivalent spellings are equal: ｶﾞ is ガ."""
-    if text.isascii():
-        return text
-    text = _UNUSUAL.sub(_replace_unusual, text)
-    return unicodedata.normalize("NFKC", text)
+    return normalize_all([text])[0]
+
+
+def normalize_all(texts: list[str]) -> list[str]:
+    """For many short texts, Python's own calls would take most of the time."""
+    together = "".join(texts)
+    if together.isascii():
+        return texts
+    if _UNUSUAL.search(together):
+        texts = list(map(_UNUSUAL.sub, repeat(_replace_unusual), texts))
+    return list(map(unicodedata.normalize, repeat("NFKC"), texts))  # type: ignore[arg-type]
 
 
 def _replace_unusual(found: re.Match[str]) -> str:

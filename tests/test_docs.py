@@ -17,10 +17,11 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "(?:python|console)")], ids=lambda page: page.name
 )
-def test_examples_run(page, cli, tmp_path, monkeypatch):
+def test_examples_run(page, cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "corpora").symlink_to(CORPORA)
     exec("\n".join(blocks(page, "python")), {})
+    capsys.readouterr()
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ polysim (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
             result = cli(*shlex.split(command))

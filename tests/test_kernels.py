@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from conftest import ROOT
 from numpy.testing import assert_allclose
 from torch.nn import functional
 
@@ -58,11 +59,12 @@ def test_the_kernel_is_right_at_both_vector_widths(tmp_path):
 
     code = f"""
 import sys, numba, pytest
+numba.njit(lambda: 0)()  # fixes Numba's target as this CPU, for which LLVM lowers either width
 numba.config.CPU_FEATURES = {"" if LANES == 16 else "+avx512f"!r}
 from polysim.kernels import simd
 assert simd.LANES != {LANES}
-numba.config.CPU_FEATURES = None  # LLVM lowers the other width for this CPU
-sys.exit(pytest.main([{__file__!r}, "-k", "matches_the_plain_step", "-p", "no:cacheprovider"]))
+numba.config.CPU_FEATURES = None
+sys.exit(pytest.main([{__file__!r}, {str(ROOT / "tests" / "test_builtin.py")!r}, "-k", "matches_the_plain_step or same_bits", "-p", "no:cacheprovider"]))
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)

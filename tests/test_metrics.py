@@ -41,6 +41,13 @@ def test_vector_metrics(metric, form):
     assert paired(a[1], b[2], metric=metric) == pytest.approx(expected[1, 2])
 
 
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_large_matrix_of_cosines(form):
+    rows = np.random.default_rng(0).integers(-3, 4, size=(1100, 20))
+    for given in (rows, rows.astype(np.float32)):
+        assert_allclose(polysim.similarity_matrix(form(given)), ON_VECTORS["cosine"](rows, rows), atol=1e-6)
+
+
 @pytest.mark.parametrize("metric", ON_TOKENS)
 def test_token_metrics(metric):
     a, b = lines("ja")[:20], lines("ja")[20:40]

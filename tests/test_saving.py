@@ -4,11 +4,13 @@ import subprocess
 import sys
 
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import polysim
-from conftest import CORPORA, lines, run_python
+from conftest import CORPORA, ROOT, lines, run_python
 from polysim import PolysimError, PolysimWarning
+from polysim.loading import _KINDS
+from polysim.store import FORMAT_VERSION
 
 TEXTS = [*lines("en")[:5], *lines("ja")[:5], *lines("ko")[:5], "", "Ωμέγα 4711"]
 
@@ -123,3 +125,14 @@ def test_damaged_folders(english_model, tmp_path, damage, message):
     damage(tmp_path)
     with pytest.raises(PolysimError, match=message):
         polysim.load(tmp_path)
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "formats").glob("[0-9]*/*")), ids=lambda path: path.name)
+def test_every_format_version_opens_with_the_same_vectors(folder):
+    expected = json.loads((folder / "expected.json").read_bytes())
+    assert_allclose(dense(polysim.load(folder).encode(list(expected))), list(expected.values()), atol=1e-5)
+
+
+def test_the_current_format_has_fixtures_of_every_kind():
+    folders = (ROOT / "tests" / "formats" / str(FORMAT_VERSION)).iterdir()
+    assert {polysim.load(folder).kind for folder in folders} == set(_KINDS)

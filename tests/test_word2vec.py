@@ -48,7 +48,7 @@ def test_the_plain_step_trains_as_well_as_the_kernel(method):
     corpus = to_token_ids(two_families(600), polysim.get_tokenizer("whitespace"))
     corpus = keep_only(corpus, frequent_first(corpus))
     options = make_options(method, {"epochs": 2, "sample": 0, "vector_size": 10, "workers": 1})
-    sampler = make_sampler(corpus, method, options)
+    sampler = make_sampler(corpus, corpus.counts(), method, options)
     fast, plain = (
         Trainer(sampler, corpus.counts(), options, torch.device("cpu"), flag).run(False) for flag in (False, True)
     )

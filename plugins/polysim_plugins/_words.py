@@ -21,6 +21,8 @@ _NAME_END = rf"(?<=[{_LATIN}])(?:#|\+\+)(?![{_LATIN}+#])"
 _JOINER = rf"[{_MARKS}\u200c\u200d]|(?<=\d)[.,:/-](?=\d)|(?<=[^\W\d])['’](?=[{_LATIN}])|_+(?=\w)"
 _WORD = rf"(?:{_NUMBER_START})?(?:{_LETTER}++(?:{_JOINER})*+)++(?:{_NAME_END})?"
 _SYMBOL = rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:\u200d[^\w\s]|[{_MARKS}\U0001f3fb-\U0001f3ff])*"  # flags; joined emoji
+# Short cuts for the commonest words and symbols.
+_PLAIN_WORD, _PLAIN_PUNCTUATION = r'[a-z]++(?![^ ,.;:!?)"])', r'[,;:!?()"、。「」]|\.(?!\d)'
 _RUNS = f"([{KANJI}{HIRAGANA}{KATAKANA}]+)|([{HANGUL}]+)"
 _HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
 
@@ -28,7 +30,7 @@ _HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
 @functools.cache
 def word_pattern(japanese_and_hangul: str) -> re.Pattern[str]:
     """The given expression, or else a word or number of any other script, or else any one symbol."""
-    return re.compile(rf" ?([a-z]++(?= )|{japanese_and_hangul}|{_WORD}|{_SYMBOL})")  # the first part is a short cut
+    return re.compile(rf" ?({_PLAIN_WORD}|{japanese_and_hangul}|{_PLAIN_PUNCTUATION}|{_WORD}|{_SYMBOL})")
 
 
 def split_by_script(text: str) -> list[tuple[str, str, str]]:

@@ -1,6 +1,8 @@
 """Character n-grams for Japanese and Korean, which need no dictionary and miss no word."""
 
 import functools
+from collections.abc import Callable
+from operator import itemgetter
 
 import polysim
 from polysim_plugins._words import split_by_script
@@ -21,6 +23,10 @@ class Ngram:
         self._min_n, self._max_n, self._jamo = min_n, max_n, jamo
 
     def __call__(self, text: str) -> list[str]:
+        if text.isascii() and text.isalpha():
+            return [text]
+        if text.isascii() and text[:-1].isalpha() and text[-1] in ",.":
+            return [text[:-1], text[-1]]
         tokens: list[str] = []
         for run, japanese, hangul in split_by_script(text):
             if hangul and self._jamo:
@@ -28,18 +34,18 @@ class Ngram:
             if not (japanese or hangul) or len(run) <= self._min_n:
                 tokens.append(run)
             else:
-                spans = _cached_spans if len(run) <= 100 else _spans
-                tokens += map(run.__getitem__, spans(len(run), self._min_n, self._max_n))
+                cutter = _cached_cutter if len(run) <= 100 else _cutter
+                tokens += cutter(len(run), self._min_n, self._max_n)(run)
         return tokens
 
 
-def _spans(length: int, min_n: int, max_n: int) -> list[slice]:
-    return [
-        slice(start, end) for start in range(length) for end in range(start + min_n, min(start + max_n, length) + 1)
-    ]
+def _cutter(length: int, min_n: int, max_n: int) -> Callable[[str], tuple[str, ...]]:
+    """Cuts every n-gram out of a run of this length, which is over `min_n`, in one call."""
+    spans = [(start, end) for start in range(length) for end in range(start + min_n, min(start + max_n, length) + 1)]
+    return itemgetter(*(start if end == start + 1 else slice(start, end) for start, end in spans))
 
 
-_cached_spans = functools.cache(_spans)
+_cached_cutter = functools.cache(_cutter)
 
 
 @polysim.hookimpl

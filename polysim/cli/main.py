@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns errors and notices into messages."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -28,6 +29,14 @@ COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"polysim: {message}. See `{self.prog} --help`.\n")
+
+
+def run_as_program() -> NoReturn:
+    # Collecting garbage among the many objects of torch and Numba would add a fifth to starting and to exiting.
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

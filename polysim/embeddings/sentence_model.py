@@ -75,7 +75,8 @@ class SentenceModel(Model):
 
     def word_parts(self, text: str) -> tuple[list[str], Rows]:
         corpus = self.token_ids([text])
-        return corpus.tokens, self.token_vectors(corpus.tokens) * np.sqrt(corpus.counts())[:, None]
+        by_token = Ragged.from_lengths(np.sort(corpus.rows.values), corpus.counts())
+        return corpus.tokens, self._sum(corpus.tokens, by_token, _damp_repeats(by_token))
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
         """A token without a row of its own counts for the share of it that known n-grams cover."""

@@ -43,7 +43,7 @@ class Tokenizer:
     def __post_init__(self) -> None:
         self._sees = getattr(self.plugin, "sees", "folded")
         check_choice(f"`sees` of tokenizer {self.label!r}:", self._sees, ("folded", "cased", "raw"))
-        self._stop_words = frozenset(map(self.fold, self.steps.stop_words))
+        self._stop_words = frozenset(self._fold_all(list(self.steps.stop_words)))
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
@@ -76,7 +76,7 @@ class Tokenizer:
             return self
         plugin: Any = copy.deepcopy(self.plugin)
         with self._blaming_plugin():
-            plugin.fit(map(self._prepare, texts))
+            plugin.fit(self._prepare([text])[0] for text in texts)
         return replace(self, plugin=plugin)
 
     def batch(self, texts: Iterable[str]) -> list[list[str]]:
@@ -85,12 +85,11 @@ class Tokenizer:
 
     def fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
-        text = unicode.normalize(text) if self.steps.normalize else text
-        return text.casefold() if self.steps.casefold else text
+        return self._fold_all([text])[0]
 
-    def split(self, texts: Sequence[str]) -> list[list[str]]:
+    def split(self, texts: list[str]) -> list[list[str]]:
         """What the plugin makes of each text. `finish` is still to be applied."""
-        prepared = list(map(self._prepare, texts))
+        prepared = self._prepare(texts)
         with self._blaming_plugin():
             batch = getattr(self.plugin, "batch", None)
             rows = list(batch(prepared) if batch else map(self.plugin, prepared))
@@ -109,7 +108,7 @@ class Tokenizer:
 
     def finish(self, tokens: Iterable[str]) -> list[str]:
         """A plugin's tokens as models see them, with "" for each that is dropped."""
-        finished = list(tokens if self._sees == "folded" else map(self.fold, tokens))
+        finished = list(tokens) if self._sees == "folded" else self._fold_all(list(tokens))
         if self.steps.drop_punctuation:
             is_punctuation = unicode.is_punctuation
             finished = [token if token.isalnum() or not is_punctuation(token) else "" for token in finished]
@@ -117,10 +116,12 @@ class Tokenizer:
             finished = ["" if token in self._stop_words else token for token in finished]
         return finished
 
-    def _prepare(self, text: str) -> str:
-        if self._sees == "folded":
-            return self.fold(text)
-        return unicode.normalize(text) if self._sees == "cased" and self.steps.normalize else text
+    def _fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
+        texts = unicode.normalize_all(texts) if self.steps.normalize else texts
+        return list(map(str.casefold, texts)) if self.steps.casefold and not keep_case else texts
+
+    def _prepare(self, texts: list[str]) -> list[str]:
+        return texts if self._sees == "raw" else self._fold_all(texts, keep_case=self._sees == "cased")
 
     @contextmanager
     def _blaming_plugin(self) -> Iterator[None]:

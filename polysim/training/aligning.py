@@ -25,7 +25,7 @@ Dictionary: TypeAlias = StrPath | Iterable[tuple[str, str]]
 _LANGUAGES: dict[Script, str] = {"other": "en", "japanese": "ja", "hangul": "ko"}
 _FEWEST_WORDS = 10
 _MOST_HELD_OUT = 1500
-_CANDIDATES = 50_000  # the most frequent words, among which a held-out word must find its translation
+_FREQUENT = 50_000  # words of each model that are used and measured; rarer ones have unsure vectors
 
 
 def align(
@@ -76,7 +76,7 @@ def _fit(source: Floats, target: Floats, rows: Ints, refine: int, seed: int) -> 
     words = np.random.default_rng(seed).permutation(np.unique(rows[:, 0]))
     held = np.isin(rows[:, 0], words[: min(_MOST_HELD_OUT, len(words) // 5)])
     turns = _turns(source, target, rows[~held], refine)
-    precisions = [_precision(source @ turn, target[:_CANDIDATES], rows[held]) for turn in turns]
+    precisions = [_precision(source @ turn, target[:_FREQUENT], rows[held]) for turn in turns]
     rounds = max(range(len(turns)), key=precisions.__getitem__)
     held_words = len(np.unique(rows[held, 0]))
     return _turns(source, target, rows, rounds)[-1], {
@@ -85,7 +85,7 @@ def _fit(source: Floats, target: Floats, rows: Ints, refine: int, seed: int) -> 
         "refinements": rounds,
         "precision_at_1": precisions[rounds][0],
         "precision_at_10": precisions[rounds][1],
-        "chance_at_10": min(1.0, 10 * int(held.sum()) / held_words / min(len(target), _CANDIDATES)),
+        "chance_at_10": min(1.0, 10 * int(held.sum()) / held_words / min(len(target), _FREQUENT)),
     }
 
 
@@ -146,7 +146,8 @@ def _known_pairs(pairs: list[tuple[str, str]], source: WordVectors, target: Word
     ways = [[(source.find(pair[way]), target.find(pair[1 - way])) for pair in pairs] for way in (0, 1)]
     usual, other = sorted(ways, key=lambda rows: sum(None in row for row in rows))
     rows = [second if None in first else first for first, second in zip(usual, other, strict=True)]
-    return np.unique(np.array([row for row in rows if None not in row], np.int64).reshape(-1, 2), axis=0)
+    known = np.unique(np.array([row for row in rows if None not in row], np.int64).reshape(-1, 2), axis=0)
+    return known[(known < _FREQUENT).all(axis=1)]
 
 
 def _with_vectors(model: WordModel, vectors: Floats) -> WordModel:

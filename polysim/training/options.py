@@ -86,7 +86,7 @@ class SkipGramOptions(TorchOptions):
 
     vector_size: VectorSize = 100
     window: Window = 5
-    alpha: Alpha = 0.07
+    alpha: Alpha = 0.05
     negative: Negative = 5
     sample: Sample = None
     min_count: MinCount = None
@@ -95,7 +95,7 @@ class SkipGramOptions(TorchOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CbowOptions(SkipGramOptions):
-    alpha: Alpha = 0.075
+    alpha: Alpha = 0.065
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from polysim.training.steps import CpuStep, PlainStep, Step, Traffic
 _SPAN_ROWS = 1 << 20  # rows that the samples of a span may name: some tens of milliseconds of work
 _FEWEST_SPANS = 200  # in a run, so that the rate falls smoothly
 _MEASURED_SAMPLES = 100_000  # of an epoch, for its loss
+_STEADY = 0.2  # of a run, before the rate starts to fall
 _FINAL_RATE = 1e-4  # as a share of the first
 _START_WIDTH = 1.5  # over the root of the size; wider than gensim's, which gets CBOW going sooner
 
@@ -103,7 +104,7 @@ class Trainer:
         starts, stops = self._edges[order], self._edges[order + 1]
         texts = np.searchsorted(self._sampler.text_offsets, starts, side="right") - 1
         done = (epoch + np.arange(len(order)) / len(order)) / self._epochs
-        rates = self._options.alpha * np.maximum(1 - done, _FINAL_RATE)
+        rates = self._options.alpha * np.clip((1 - done) / (1 - _STEADY), _FINAL_RATE, 1)
         return map(_Span, starts.tolist(), stops.tolist(), texts.tolist(), seeds, rates.tolist())
 
     def _train_span(self, span: _Span) -> tuple[int, float, int]:

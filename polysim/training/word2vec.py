@@ -10,6 +10,7 @@ from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.kernels import sampling
+from polysim.ragged import Ints
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.options import SkipGramOptions
 from polysim.training.trainer import Trainer
@@ -21,7 +22,7 @@ def train_word2vec(
     options = suit_to_size(options, len(corpus.rows.values))
     corpus = keep_only(corpus, frequent_first(corpus, options.min_count or 1, options.max_vocab_size))
     counts = corpus.counts()
-    trainer = Trainer(make_sampler(corpus, method, options), counts, options, choose_device(options.device))
+    trainer = Trainer(make_sampler(corpus, counts, method, options), counts, options, choose_device(options.device))
     losses = trainer.run(progress)
     vectors, output_weights = trainer.results()
     words = WordVectors(corpus.tokens, vectors, counts, tokenizer)
@@ -40,14 +41,13 @@ def suit_to_size(options: SkipGramOptions, tokens: int) -> SkipGramOptions:
     )
 
 
-def make_sampler(corpus: TokenIds, method: str, options: SkipGramOptions) -> sampling.Sampler:
+def make_sampler(corpus: TokenIds, counts: Ints, method: str, options: SkipGramOptions) -> sampling.Sampler:
     longest = int(corpus.rows.lengths.max())
     if longest < 2 or len(corpus.tokens) < 2:
         raise PolysimError(
             "No text has two different words to learn from. Put a sentence on each line, check that the "
             "tokenizer splits it (`polysim tokenize`), or lower min_count."
         )
-    counts = corpus.counts()
     return sampling.Sampler(
         ids=corpus.rows.values,
         text_offsets=corpus.rows.offsets,

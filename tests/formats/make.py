@@ -1,0 +1,35 @@
+"""Saves a small model of each kind in the current format: run it once, when a format version is new."""
+
+import json
+from pathlib import Path
+
+import polysim
+from polysim.store import FORMAT_VERSION
+
+CORPORA = Path(__file__).parents[2] / "corpora"
+EN, JA, KO = ((CORPORA / f"{name}.txt").read_text("utf-8").splitlines()[:12] for name in ("en", "ja", "ko"))
+TEXTS = [EN[0], JA[0], KO[0], "unseen words 4711 未知語 낯선말", ""]
+
+
+def models():
+    english, korean = (polysim.train(texts, tokenizer="whitespace", vector_size=4) for texts in (EN, KO))
+    dictionary = list(zip(english.words, korean.words, strict=False))
+    pairs = list(zip(EN + JA, KO + KO, strict=True))
+    yield "words", polysim.train(EN + JA + KO, tokenizer="pieces", vector_size=4)
+    yield "sentences", polysim.train(pairs, "pairs", vector_size=4, min_count=2)
+    yield "sentences-int4", polysim.train(pairs, "pairs", vector_size=32, min_count=2, precision="int4")
+    yield "aligned", polysim.align([english, korean], dictionary)
+    yield "bow", polysim.train(EN, "bow")
+    yield "tfidf", polysim.train(JA + KO, "tfidf")
+    yield "cooccurrence", polysim.CooccurrenceVectorizer().fit(EN)
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / str(FORMAT_VERSION)
+    folder.mkdir()  # fails if this version has its models already
+    for name, model in models():
+        model.save(folder / name)
+        rows = model.encode(TEXTS)
+        vectors = (rows.toarray() if hasattr(rows, "toarray") else rows).astype(float).round(6).tolist()
+        expected = json.dumps(dict(zip(TEXTS, vectors, strict=True)), ensure_ascii=False)
+        (folder / name / "expected.json").write_text(expected, "utf-8")
