@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from polysim.loading import load
     from polysim.model import Model
     from polysim.text import Script, is_punctuation, script_runs, to_jamo
+    from polysim.tokenization.building import get_tokenizer, tokenize
     from polysim.tokenization.hooks import Register, hookimpl
     from polysim.tokenization.registry import register_tokenizer
-    from polysim.tokenization.tokenizer import Tokenizer, get_tokenizer, tokenize
+    from polysim.tokenization.tokenizer import Tokenizer
     from polysim.training.aligning import align
     from polysim.training.train import train
     from polysim.vectorizers.cooccurrence import CooccurrenceVectorizer
@@ -43,9 +44,10 @@ else:
         "loading": "load",
         "model": "Model",
         "text": "Script is_punctuation script_runs to_jamo",
+        "tokenization.building": "get_tokenizer tokenize",
         "tokenization.hooks": "Register hookimpl",
         "tokenization.registry": "register_tokenizer",
-        "tokenization.tokenizer": "Tokenizer get_tokenizer tokenize",
+        "tokenization.tokenizer": "Tokenizer",
         "training.aligning": "align",
         "training.train": "train",
         "vectorizers.cooccurrence": "CooccurrenceVectorizer",

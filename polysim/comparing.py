@@ -14,7 +14,8 @@ from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolv
 from polysim.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.model import Model
 from polysim.ragged import Floats
-from polysim.tokenization.tokenizer import TokenizerLike, get_tokenizer
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import TokenizerLike
 
 Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float]] | Floats
 

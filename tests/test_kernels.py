@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
 from numpy.testing import assert_allclose
 from torch.nn import functional
 
+from conftest import ROOT, run_python
 from polysim.kernels import cpu, reference, sampling
 
 
@@ -64,11 +64,19 @@ numba.config.CPU_FEATURES = {"" if LANES == 16 else "+avx512f"!r}
 from polysim.kernels import simd
 assert simd.LANES != {LANES}
 numba.config.CPU_FEATURES = None
-sys.exit(pytest.main([{__file__!r}, {str(ROOT / "tests" / "test_builtin.py")!r}, "-k", "matches_the_plain_step or same_bits", "-p", "no:cacheprovider"]))
+sys.exit(pytest.main([*sys.argv[1:], "-k", "matches_the_plain_step or same_bits", "-p", "no:cacheprovider"]))
 """
+    files = __file__, ROOT / "tests" / "test_builtin.py"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    result = subprocess.run([sys.executable, "-c", code, *files], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_kernels_are_compiled_once():
+    code = "import polysim; polysim.train(['a b c d'] * 2000, epochs=2, workers=2)"
+    _, log = (run_python(code, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}) for _ in range(2))
+    assert "data loaded" in log
+    assert "data saved" not in log
 
 
 def test_the_plain_step_descends_the_loss():

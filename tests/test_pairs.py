@@ -97,6 +97,12 @@ def test_adapting_the_builtin_model_learns_and_forgets_little(tmp_path):
     assert found(tmp_path, general) >= found("builtin", general) - 0.02
 
 
+def test_a_glossary_is_learnt_from_one_mention():
+    glossary = [("zorblax", "請求書"), ("квикс", "회의실"), ("fnord", "締め切り")]
+    model = polysim.train(glossary, "pairs", init="builtin")
+    assert polysim.similarity(*zip(*glossary, strict=True), model=model).min() > 0.5
+
+
 def test_adapting_starts_from_the_same_vectors(pairs_model, tmp_path):
     pairs_model.save(tmp_path)
     held_out = translations("en", "ja", held_out=True)

@@ -115,6 +115,15 @@ def test_gensim_reads_an_export(name, tmp_path):
     assert_array_equal(read.vectors, words.vectors)
 
 
+def test_an_export_spares_the_model_and_follows_links(english_model, tmp_path):
+    english_model.save(tmp_path)
+    with pytest.raises(PolysimError, match="part of a model"):
+        polysim.export(english_model, tmp_path / "polysim.json")
+    (tmp_path / "link").symlink_to(tmp_path / "vectors")
+    polysim.export(english_model, tmp_path / "link")
+    assert len((tmp_path / "vectors").read_bytes().splitlines()) == 1 + len(english_model.words)
+
+
 def test_sentence_vectors(english_model):
     texts = [*lines("en")[:99], "", "cat " * 2000 + "dog"]
     together = english_model.encode(texts)

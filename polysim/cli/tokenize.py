@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from polysim.cli import arguments
 from polysim.cli.output import printable, to_json
 from polysim.loading import load
-from polysim.tokenization.tokenizer import tokenize
+from polysim.tokenization.building import tokenize
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -111,6 +111,7 @@ class SentenceModel(Model):
         )
         check_shape("the table", table, (len(lexicon), table.shape[-1]))
         if isinstance(table, PackedTable):
+            check_shape("codes", table.codes, (len(lexicon), table.shape[1] // 2))  # the kernel checks nothing
             check_shape("scales", table.scales, (len(lexicon),))
         length, linked = float(settings["unknown_length"]), settings["linked_scripts"]
         cosines = {link: float(cosine) for link, cosine in settings["translation_cosines"].items()}

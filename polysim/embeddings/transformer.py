@@ -14,7 +14,8 @@ from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.text import Script, main_script, normalize
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, get_tokenizer, list_texts
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, list_texts
 
 PREFIX = "hf:"
 

@@ -6,7 +6,8 @@ from typing import Any
 from polysim.errors import PolysimError, notify
 from polysim.store import Saved
 from polysim.tokenization import registry
-from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike, get_tokenizer
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike
 
 _PROBES = (
     "She didn't pay $3.50, so we sent C# e-mails to a@b.org: 😀",

@@ -42,7 +42,7 @@ def train_pairs(
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
     corpus = to_token_ids(examples.texts, tokenizer)
     options = _suit_to_size(options, examples, start)
-    check_has_tokens(corpus, 1 if start else options.min_count or 1)
+    check_has_tokens(corpus, 1 if start else options.min_count or 1)  # a model to adapt has words already
     examples, unseen = examples.set_aside(corpus.rows.lengths, options.seed)
     lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
     fold = folding(lexicon)
@@ -102,7 +102,7 @@ def _suit_to_size(options: PairsOptions, examples: Examples, start: SentenceMode
         options,
         vector_size=vector_size,
         alpha=options.alpha or (0.1 if start else 0.3),
-        min_count=options.min_count or (3 if size >= 100_000 else 2 if start else 1),
+        min_count=options.min_count or (3 if size >= 100_000 else 1),
         epochs=options.epochs or min(10 if start else 40, max(3, round(3 * math.sqrt(500_000 / size)))),
     )
 

@@ -12,7 +12,8 @@ from polysim.errors import PolysimError
 from polysim.loading import load
 from polysim.model import Model
 from polysim.progress import Progress
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, get_tokenizer
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.training.examples import Examples
 from polysim.training.options import PairsOptions, SkipGramOptions, TorchOptions, make_options
 

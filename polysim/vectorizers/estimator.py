@@ -12,7 +12,8 @@ from polysim.corpus.token_ids import Text, TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import keep_only
 from polysim.errors import PolysimError, check_choice
 from polysim.ragged import Ints, Ragged
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, get_tokenizer
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 
 @dataclass(eq=False)

@@ -11,7 +11,8 @@ from polysim.corpus.token_ids import TokenIds
 from polysim.corpus.vocabulary import alphabetical, check_has_tokens
 from polysim.errors import PolysimError, check_choice
 from polysim.ragged import Ints, Ragged
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, get_tokenizer
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.vectorizers.estimator import Estimator
 
 

@@ -1,0 +1,91 @@
+"""Finds the columns that a user did not name, or says that it is not clear."""
+
+from collections.abc import Sequence
+
+from polysim.corpus.tables import Table
+from polysim.errors import PolysimError, notify
+from polysim.text import main_script
+
+_TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "문장", "본문")
+_SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
+_PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "hypothesis"), ("anchor", "positive"))
+
+
+def example_columns(table: Table) -> list[int]:
+    """For training: one text, or the two or more that mean the same."""
+    chosen = _named_pair(table) or _text_columns(table)
+    if (
+        len(table.names) == 2
+        and named_column(table, ["id"]) is None
+        and 2 * len(table.filled_cells(1)) >= len(table.sample)
+    ):
+        return [0, 1]
+    scripts = {main_script(" ".join(table.filled_cells(at))) for at in chosen}
+    if len(chosen) <= 2 or len(scripts) == len(chosen):
+        return chosen
+    if len(scripts) > 1:
+        raise _unclear(table, "hold the texts that mean the same", "1,2")
+    notify(
+        f"{table.path} has {len(chosen)} columns of text in one language. Only the first two are used; "
+        "--columns chooses."
+    )
+    return chosen[:2]
+
+
+def named_column(table: Table, names: Sequence[str]) -> int | None:
+    present = [name.casefold() for name in table.names]
+    return next((present.index(name) for name in names if name in present), None)
+
+
+def _text_columns(table: Table) -> list[int]:
+    labels = {named_column(table, [name]) for name in ("id", *_SCORE_NAMES)}
+    filled = [at for at in range(len(table.names)) if table.filled_cells(at)]
+    return [at for at in filled if at not in labels and not table.is_numeric(at)] or filled
+
+
+def text_column(table: Table) -> int:
+    if (named := named_column(table, _TEXT_NAMES)) is not None:
+        return named
+    sizes = {at: len("".join(table.filled_cells(at)).encode(errors="replace")) for at in _text_columns(table)}
+    longest = max(sizes, key=sizes.__getitem__)
+    if sizes[longest] < 0.7 * sum(sizes.values()):
+        names = ", ".join(table.names[at] for at in sizes)
+        raise PolysimError(f"{table.path} has several columns of text ({names}). Choose one with --column.")
+    return longest
+
+
+def _named_pair(table: Table) -> list[int]:
+    """Two columns whose names go together, as sentence1 and sentence2 or source and target do."""
+    names = [name.casefold() for name in table.names]
+    texts = _text_columns(table)
+    found = [
+        [at, names.index(partner)]
+        for at in texts
+        for first, second in _PARTNER_ENDINGS
+        if names[at].endswith(first)
+        and not names[at].isdigit()
+        and (partner := names[at].removesuffix(first) + second) in names
+    ]
+    return found[0] if len(found) == 1 else []
+
+
+def pair_columns(table: Table, scored: bool) -> list[int]:
+    texts = [0, 1] if len(table.names) == 2 and not scored else _named_pair(table) or _text_columns(table)
+    scores: list[int] = []
+    if scored and (named := named_column(table, _SCORE_NAMES)) is not None:
+        scores = [named]
+    elif scored:
+        numbers = [at for at in range(len(table.names)) if at not in texts and table.is_numeric(at)]
+        scores = [at for at in numbers if at > texts[0]] or numbers  # a number before the texts may be an id
+    if len(texts) > 2 or len(scores) > 1:
+        if scored:
+            raise _unclear(table, "are the two texts and the score", "1,2,3")
+        raise _unclear(table, "are the two texts", "1,2")
+    return texts + scores
+
+
+def _unclear(table: Table, role: str, example: str) -> PolysimError:
+    return PolysimError(
+        f"It is not clear which columns of {table.path} ({', '.join(table.names)}) {role}. "
+        f"Name them with --columns, as in --columns {example}."
+    )
