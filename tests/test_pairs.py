@@ -44,6 +44,12 @@ def test_three_columns_and_mappings_give_every_pair(tmp_path):
         assert found(polysim.train(corpus, "pairs"), [row[1:] for row in rows]) > 0.95
 
 
+def test_a_column_of_labels_is_not_taken_for_a_third_language(tmp_path):
+    file = write_rows(tmp_path / "a.tsv", zip(lines("ja"), lines("ko"), lines("topics"), strict=True))
+    with pytest.raises(PolysimError, match="--columns"):
+        polysim.train(file, "pairs")
+
+
 def test_scores_across_languages_are_calibrated_on_unseen_pairs():
     random, pairs = np.random.default_rng(0), translations("en", "ja")
     joined = [

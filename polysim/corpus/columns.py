@@ -21,7 +21,9 @@ def example_columns(table: Table) -> list[int]:
     ):
         return [0, 1]
     scripts = {main_script(" ".join(table.filled_cells(at))) for at in chosen}
-    if len(chosen) <= 2 or len(scripts) == len(chosen):
+    # Labels, ids and remarks are much less text than a translation is.
+    sizes = [len("".join(set(table.filled_cells(at))).encode(errors="replace")) for at in chosen]
+    if len(chosen) <= 2 or (len(scripts) == len(chosen) and 3 * min(sizes) >= max(sizes)):
         return chosen
     if len(scripts) > 1:
         raise _unclear(table, "hold the texts that mean the same", "1,2")
