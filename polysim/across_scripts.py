@@ -19,7 +19,8 @@ class Crossings:
     """The places in a list or matrix of scores where the two texts are in different scripts."""
 
     def __init__(self, a: Sequence[Text], b: Sequence[Text], *, paired: bool) -> None:
-        self._a, self._b = list(map(main_script, a)), list(map(main_script, b))
+        self._a = list(map(main_script, a))
+        self._b = self._a if b is a else list(map(main_script, b))
         self._paired = paired
 
     def check_shared(self, shares_space: Callable[[Script, Script], bool]) -> None:

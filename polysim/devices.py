@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 
 from polysim.errors import PolysimError, unknown_name
-from polysim.ragged import CACHE_LINE
+from polysim.memory import aligned_zeros
 
 
 def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
@@ -28,9 +27,7 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
     """A table of zeros that starts on a cache line."""
     try:
         # NumPy asks the system for huge pages, which make random access to rows faster.
-        memory = np.zeros(rows * columns + CACHE_LINE, np.float32)
-        aligned = memory[-memory.ctypes.data % CACHE_LINE // 4 :][: rows * columns]
-        return torch.from_numpy(aligned.reshape(rows, columns)).to(device)
+        return torch.from_numpy(aligned_zeros(rows * columns).reshape(rows, columns)).to(device)
     except (MemoryError, RuntimeError) as error:
         raise PolysimError(
             f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "

@@ -5,7 +5,7 @@ import importlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from polysim import store
 from polysim.corpus.token_ids import Text
@@ -36,13 +36,11 @@ def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device
     """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
-    if isinstance(model, str) and model.startswith(PREFIX):
+    if _is_pretrained(model):
         if tokenizer is not None:
             raise _has_own_tokenizer()
-        return TransformerModel(model.removeprefix(PREFIX), device)
-    if model == "builtin":
-        if tokenizer is not None:
-            raise _has_own_tokenizer()
+        if model != "builtin":
+            return TransformerModel(model.removeprefix(PREFIX), device)
         model = _BUILTIN
     if not os.path.exists(model):
         raise PolysimError(
@@ -67,13 +65,17 @@ def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[
         if tokenizer is not None:
             raise _has_own_tokenizer()
         return model
-    if isinstance(model, str) and (model == "builtin" or model.startswith(PREFIX)) and tokenizer is None:
+    if _is_pretrained(model) and tokenizer is None:
         return _load_once(model)
     if model in FITTED_ON_THE_SPOT:
         from polysim.vectorizers.counts import VECTORIZERS
 
         return VECTORIZERS[str(model)](tokenizer or "ngram").fit_allowing_blanks(texts())
     return load(model, tokenizer=tokenizer)
+
+
+def _is_pretrained(model: object) -> TypeGuard[str]:
+    return isinstance(model, str) and (model == "builtin" or model.startswith(PREFIX))
 
 
 @functools.lru_cache(maxsize=3)

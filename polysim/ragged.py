@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
-CACHE_LINE = 64  # bytes; the rows of a trained table start on one and fill a whole number of them
-
 
 @dataclass(frozen=True)
 class Ragged:
@@ -26,6 +24,10 @@ class Ragged:
         offsets = np.zeros(len(lengths) + 1, np.int64)
         lengths.cumsum(out=offsets[1:])
         return cls(values, offsets)
+
+    @classmethod
+    def one_each(cls, values: Ints) -> Self:
+        return cls(values, np.arange(len(values) + 1))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -7,13 +7,14 @@ DATA is the folder that docs/benchmarks.md describes. Only DATA/train is read.
 
 import argparse
 import lzma
-import re
 import subprocess
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+
+from polysim.training.examples import split_sentences
 
 TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 OPTIONS = "--max-vocab-size 165000 --precision int4 --epochs 5 --workers 1"
@@ -57,7 +58,7 @@ def prepare(train: Path, scratch: Path) -> list[Path]:
             files[f"{path.parent.name}-{path.stem}"] = sample(read(path), count)
     for name, (count, shortest, longest) in SENTENCES.items():
         paragraphs = read(train / "text" / f"{name}.txt.xz")
-        sentences = (part for line in paragraphs for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])\s*", line))
+        sentences = (part for line in paragraphs for part in split_sentences(line))
         files[f"{name}.txt"] = sample((text for text in sentences if shortest <= len(text) <= longest), count)
     for name, lines in files.items():
         (scratch / name).write_text("\n".join(lines), encoding="utf-8")

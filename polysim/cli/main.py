@@ -32,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run_as_program() -> NoReturn:
-    # Collecting garbage among the many objects of torch and Numba would add a fifth to starting and to exiting.
+    # Collecting garbage among the many objects of torch and Numba would slow both starting and exiting.
     gc.set_threshold(100_000)
     code = main()
     gc.freeze()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from polysim import store
 from polysim.cli import arguments
-from polysim.training.options import METHODS, Options, declared, every_option
+from polysim.training.options import METHODS, declared, every_option
 from polysim.training.train import train
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
-        shown = _by_method({method: _default(kind, name) for method, kind in METHODS.items() if name in declared(kind)})
+        shown = _by_method({method: _default(method, name) for method in METHODS if name in declared(method)})
         group.add_argument(
             f"--{name.replace('_', '-')}",
             type=option.type,
@@ -46,9 +46,9 @@ def run(options: Namespace) -> None:
         print(f"saved the model to {options.output}", file=sys.stderr)
 
 
-def _default(options: type[Options], name: str) -> object:
-    value = getattr(options, name)
-    return declared(options)[name].when_unset if value is None else value
+def _default(method: str, name: str) -> object:
+    value = getattr(METHODS[method], name)
+    return declared(method)[name].when_unset if value is None else value
 
 
 def _by_method(defaults: dict[str, object]) -> str:

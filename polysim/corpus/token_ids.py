@@ -46,9 +46,13 @@ class TokenIds:
             tokens = list(map(self.tokens.__getitem__, np.flatnonzero(used).tolist()))
             yield slice(start, stop), TokenIds(tokens, rows.renumber(used.cumsum(dtype=np.int32) - 1))
 
+    def known_rows(self, index: dict[str, int]) -> Ragged:
+        """The texts as numbers in a vocabulary, without the tokens that it lacks."""
+        return self.rows.renumber(self.numbers_in(index))
+
     def share_known(self, index: dict[str, int]) -> Floats:
         """For each text, the share of its tokens that are in a vocabulary."""
-        return self.rows.renumber(self.numbers_in(index)).lengths / np.maximum(self.rows.lengths, 1)
+        return self.known_rows(index).lengths / np.maximum(self.rows.lengths, 1)
 
     def numbers_in(self, index: dict[str, int]) -> Ints:
         """Each token's number in a vocabulary, or -1."""

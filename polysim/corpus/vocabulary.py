@@ -4,14 +4,14 @@ import numpy as np
 
 from polysim.corpus.token_ids import TokenIds
 from polysim.errors import PolysimError
-from polysim.ragged import Ints
+from polysim.ragged import Floats, Ints
 
 
 class NoTokensError(PolysimError):
     """There are texts, but none has a token."""
 
 
-def check_has_tokens(corpus: TokenIds, min_count: int = 1) -> None:
+def check_has_tokens(corpus: TokenIds) -> None:
     if not len(corpus.rows):
         raise PolysimError("There are no texts to learn from. If they came from a generator, it may be used up.")
     if not len(corpus.rows.values):
@@ -19,7 +19,10 @@ def check_has_tokens(corpus: TokenIds, min_count: int = 1) -> None:
             "The texts have no tokens: they are blank, or the punctuation filter and stop words removed "
             "everything. To keep punctuation, give the tokenizer the option drop_punctuation=false."
         )
-    if min_count > 1 and (highest := corpus.counts().max()) < min_count:
+
+
+def check_min_count(counts: Ints, min_count: int) -> None:
+    if (highest := counts.max()) < min_count:
         raise PolysimError(
             f"min_count={min_count} removed every word: the most frequent has a count of {highest}. "
             "Lower min_count or add text."
@@ -28,10 +31,15 @@ def check_has_tokens(corpus: TokenIds, min_count: int = 1) -> None:
 
 def frequent_first(corpus: TokenIds, min_count: int = 1, max_vocab_size: int | None = None) -> Ints:
     """The ids of the tokens to keep, most frequent first and first seen among equals."""
-    check_has_tokens(corpus, min_count)
+    check_has_tokens(corpus)
     counts = corpus.counts()
-    order = np.argsort(-counts, kind="stable")
-    return order[: np.count_nonzero(counts >= min_count)][:max_vocab_size]
+    check_min_count(counts, min_count)
+    return ranked(counts, min_count)[:max_vocab_size]
+
+
+def ranked(counts: Ints | Floats, at_least: int) -> Ints:
+    """The places of the counts that are high enough, highest first and in order among equals."""
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= at_least)]
 
 
 def keep_only(corpus: TokenIds, kept: Ints) -> TokenIds:

@@ -17,8 +17,13 @@ def standardize(vectors: Floats) -> Floats:
 
 
 def rotation(source: Floats, target: Floats, pairs: Ints) -> Floats:
-    """Orthogonal Procrustes. `pairs` holds a source row and a target row each."""
-    left, _, right = np.linalg.svd(source[pairs[:, 0]].T @ target[pairs[:, 1]])
+    """`pairs` holds a source row and a target row each."""
+    return orthogonal_map(source[pairs[:, 0]], target[pairs[:, 1]])
+
+
+def orthogonal_map(source: Floats, target: Floats) -> Floats:
+    """Orthogonal Procrustes, from each row of `source` to the same row of `target`."""
+    left, _, right = np.linalg.svd(source.T @ target, full_matrices=False)
     return left @ right  # type: ignore[no-any-return]
 
 

@@ -70,8 +70,7 @@ class SentenceModel(Model):
         return vectors
 
     def token_vectors(self, tokens: list[str]) -> Floats:
-        one_each = Ragged(np.arange(len(tokens)), np.arange(len(tokens) + 1))
-        return self._sum(tokens, one_each, np.ones(len(tokens), np.float32))
+        return self._sum(tokens, Ragged.one_each(np.arange(len(tokens))), np.ones(len(tokens), np.float32))
 
     def word_parts(self, text: str) -> tuple[list[str], Rows]:
         corpus = self.token_ids([text])

@@ -42,7 +42,7 @@ class Lexicon:
     def spell_out(self, tokens: list[str]) -> Spelling:
         own = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
         unknown, covered = np.flatnonzero(own < 0), np.ones(len(tokens))
-        rows = Ragged(own, np.arange(len(tokens) + 1))
+        rows = Ragged.one_each(own)
         if not len(unknown):
             return Spelling(rows, covered, unknown)
         keys = windows([tokens[at] for at in unknown.tolist()])

@@ -13,7 +13,7 @@ from polysim.metrics import Rows
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
-from polysim.text import Script, main_script, normalize
+from polysim.text import Script, main_script, normalize_all
 from polysim.tokenization.building import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, list_texts
 
@@ -141,7 +141,7 @@ class TransformerModel(Model):
 def _as_strings(texts: Iterable[Text]) -> list[str]:
     check_many(texts)
     joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in texts)
-    return list(map(normalize, list_texts(joined)))
+    return normalize_all(list_texts(joined))
 
 
 def _group_into_words(text: str, spans: list[tuple[int, int]]) -> list[list[int]]:

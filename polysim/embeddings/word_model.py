@@ -40,8 +40,7 @@ class WordModel(Model):
         return f"<WordModel {self.options['method']}: {words:,} words x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        corpus = self.token_ids(texts)
-        rows = corpus.rows.renumber(corpus.numbers_in(self.words.index))
+        rows = self.token_ids(texts).known_rows(self.words.index)
         means = self._pool(rows)
         means /= np.maximum(rows.lengths, 1)[:, None]
         return means
@@ -51,7 +50,7 @@ class WordModel(Model):
 
     def word_parts(self, text: str) -> tuple[list[str], Floats]:
         corpus = self.token_ids([text])
-        one_each = Ragged(corpus.numbers_in(self.words.index), np.arange(len(corpus.tokens) + 1))
+        one_each = Ragged.one_each(corpus.numbers_in(self.words.index))
         return corpus.tokens, self._pool(one_each.drop_negative()) * corpus.counts()[:, None]
 
     def fitted_tokenizer(self) -> Tokenizer:

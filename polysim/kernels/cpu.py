@@ -12,7 +12,8 @@ import numpy as np
 from polysim.kernels.compiling import inlined, kernel
 from polysim.kernels.samples import Samples
 from polysim.kernels.simd import LANES, VECTOR_BYTES, address, clamp, load, load_splat, prefetch, six_sums, splat, store
-from polysim.ragged import CACHE_LINE, Floats, Ints
+from polysim.memory import CACHE_LINE, aligned_zeros
+from polysim.ragged import Floats, Ints
 
 _BLOCK = 6  # output rows at a time
 _PREFETCH_AHEAD = 2  # samples
@@ -32,8 +33,7 @@ def update(
     Returns the summed loss and the number of bags of every `loss_every`-th sample; logarithms are slow.
     """
     most_bags = int(np.diff(samples.sample_bags[: count + 1]).max(initial=0))
-    rows = np.zeros((2 * most_bags + 2) * inputs.shape[1], np.float32)
-    rows = rows[-rows.ctypes.data % CACHE_LINE // 4 :]
+    rows = aligned_zeros((2 * most_bags + 1) * inputs.shape[1])
     scores = np.zeros((2, most_bags, LANES), np.float32)
     addresses = np.zeros((2, most_bags), np.int64)
     return _update(inputs, outputs, vector_size, samples, count, rate, loss_every, rows, scores, addresses)

@@ -11,7 +11,8 @@ import numpy as np
 from polysim.hashing import GOLDEN
 from polysim.kernels.compiling import exact_kernel, inlined, mix
 from polysim.kernels.simd import LANES, address, load, load_nibbles, prefetch, splat, store
-from polysim.ragged import CACHE_LINE, Floats, Ints
+from polysim.memory import CACHE_LINE
+from polysim.ragged import Floats, Ints
 
 _U = np.uint64
 _PREFETCH_AHEAD = 8  # rows

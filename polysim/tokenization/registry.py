@@ -48,7 +48,6 @@ class Registry:
         return [claim for name in sorted(self._claims) for claim in self._claims[name]]
 
     def replace(self, name: str, factory: Factory) -> None:
-        _check_registration(name, factory)
         self._claims[name] = [Registration(name, factory)]
 
     def find(self, name: str) -> Registration:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polysim.embeddings.procrustes import orthogonal_map
 from polysim.embeddings.sentence_model import SentenceModel
 from polysim.embeddings.subwords import Lexicon
 from polysim.errors import PolysimError
@@ -50,8 +51,7 @@ class Lessons:
                 f"init, and has {len(self._centred)}. Add text, or leave out the teacher."
             )
         student = model.encode(examples.texts[at] for at in self.labelled[self._sample])
-        left, _, right = np.linalg.svd(self._centred.T @ student, full_matrices=False)
-        self._projection = left @ right
+        self._projection = orthogonal_map(self._centred, student)
 
     def targets(self) -> Floats:
         targets = np.empty((len(self._vectors), self._projection.shape[1]), np.float16)

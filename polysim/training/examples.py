@@ -92,10 +92,10 @@ class Examples:
 
     def script_links(self) -> list[list[Script]]:
         """The scripts that are paired often enough to be more than noise."""
-        links: Counter[tuple[Script, Script]] = Counter()
+        links: set[tuple[Script, Script]] = set()
         for group in self.groups:
             counts = Counter(map(tuple, np.sort(self.scripts[group]).tolist()))
-            links.update({link: count for link, count in counts.items() if count >= 0.05 * len(group) and all(link)})
+            links |= {link for link, count in counts.items() if count >= 0.05 * len(group) and all(link)}
         return [list(link) for link in links if link[0] != link[1]]
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints]]:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, eye_array
 
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds
+from polysim.corpus.vocabulary import ranked
 from polysim.embeddings.subwords import MASKS, Lexicon, spell, windows, without_last_unit
 from polysim.ragged import Floats, Ints, Ragged
 
@@ -19,14 +20,14 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
     """The most frequent words and n-grams, beside all those of `known`."""
     known = known or Lexicon([], np.empty(0, np.uint64))
     counts = corpus.counts()
-    words = [corpus.tokens[at] for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]]
+    words = [corpus.tokens[at] for at in ranked(counts, min_count)]
     words = [word for word in words if word not in known.index]
     room = sys.maxsize if most_rows is None else max(0, most_rows - len(known))
     words = words[: math.ceil(_WORD_SHARE * room)]
 
-    # An n-gram earns its row in the words that have none of their own, and by tying different words together.
+    # Roots of the counts, since an n-gram earns its row by tying many words together, not by one frequent word.
     keys, scores = _count_ngrams(corpus.tokens, np.sqrt(counts))
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_count)]
+    order = ranked(scores, min_count)
     keys = keys[order][~np.isin(keys[order], known.ngrams)]
     keys = keys[np.array(list(map(_is_useful, spell(keys))), bool)][: max(0, room - len(words))]
     return Lexicon(known.words + words, np.union1d(known.ngrams, keys))
@@ -35,7 +36,7 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
 def fallbacks(lexicon: Lexicon) -> csr_array:
     """For each row, the rows that would spell it if it were missing. Its own parameters add to those."""
     shorter = lexicon.longest_matches(without_last_unit(lexicon.ngrams))
-    rows = [lexicon.ngram_rows(windows(lexicon.words)), Ragged(shorter, np.arange(len(shorter) + 1)).drop_negative()]
+    rows = [lexicon.ngram_rows(windows(lexicon.words)), Ragged.one_each(shorter).drop_negative()]
     return count_tokens(Ragged.concatenate(rows), len(lexicon))
 
 

@@ -1,5 +1,6 @@
 """Every training option, declared once for the API, the command line and the saved model."""
 
+import functools
 import math
 import numbers
 import os
@@ -120,24 +121,26 @@ METHODS: dict[str, type[Options]] = {
 }
 
 
-def declared(options: type[Options]) -> dict[str, Option]:
+@functools.cache
+def declared(method: str) -> dict[str, Option]:
+    options = METHODS[method]
     hints = get_type_hints(options, include_extras=True)
     return {field.name: hints[field.name].__metadata__[0] for field in fields(options)}
 
 
 def every_option() -> dict[str, Option]:
-    return {name: option for options in METHODS.values() for name, option in declared(options).items()}
+    return {name: option for method in METHODS for name, option in declared(method).items()}
 
 
 def make_options(method: str, given: dict[str, Any]) -> Options:
     """Check the options of a method. None stands for the default."""
     check_choice("method", method, METHODS)
-    accepted = declared(METHODS[method])
+    accepted = declared(method)
     for name in given.keys() - accepted.keys():
         if name not in every_option():
             raise unknown_name("option", name, accepted)
         if given[name] is not None:
-            users = ", ".join(other for other, options in METHODS.items() if name in declared(options))
+            users = ", ".join(other for other in METHODS if name in declared(other))
             raise PolysimError(f"{name} does not apply to the method {method}, only to {users}. Leave it out.")
     checked = {name: accepted[name].checked(name, value) for name, value in given.items() if value is not None}
     return METHODS[method](**checked)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
-from polysim.corpus.vocabulary import check_has_tokens
+from polysim.corpus.vocabulary import check_has_tokens, check_min_count
 from polysim.devices import allocate, check_finite, choose_device, torch_threads
 from polysim.embeddings.pooling import gather, sif_weights
 from polysim.embeddings.quantizing import PackedTable
@@ -42,7 +42,9 @@ def train_pairs(
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
     corpus = to_token_ids(examples.texts, tokenizer)
     options = _suit_to_size(options, examples, start)
-    check_has_tokens(corpus, 1 if start else options.min_count or 1)  # a model to adapt has words already
+    check_has_tokens(corpus)
+    if not start:  # a model to adapt has words already
+        check_min_count(corpus.counts(), options.min_count or 1)
     examples, unseen = examples.set_aside(corpus.rows.lengths, options.seed)
     lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
     fold = folding(lexicon)

@@ -82,7 +82,7 @@ class Estimator(ABC):
         return get_tokenizer(self.tokenizer)
 
     def _known_ids(self, corpus: TokenIds) -> Ragged:
-        return corpus.rows.renumber(corpus.numbers_in(self.vocabulary_))
+        return corpus.known_rows(self.vocabulary_)
 
     def _learn(self, rows: Ragged) -> None:  # noqa: B027 (optional)
         """Learn more than the vocabulary."""
