@@ -2,10 +2,11 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,32 @@ def wikipedia(data: Path, language: str) -> Path:
 
 def read_texts(path: Path) -> list[str]:
     return [record.text for record in polysim.read_records(path)]
+
+
+def write_english(data: Path, file: Path) -> Path:
+    """English Wikipedia as lower-cased words: 16.4 million."""
+    lines = (" ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(data, "en")))
+    file.write_text("\n".join(filter(None, lines)), encoding="utf-8")
+    return file
+
+
+def write_tokens(source: Path, file: Path, words: int) -> Path:
+    """The first words of a corpus as `icu` splits them, so that every program gets the same tokens."""
+    tokenizer = polysim.get_tokenizer("icu")
+    with file.open("w", encoding="utf-8") as output:
+        for tokens in filter(None, map(tokenizer, read_texts(source))):
+            print(*tokens, file=output)
+            if (words := words - len(tokens)) <= 0:
+                break
+    return file
+
+
+def flags(settings: Mapping[str, object]) -> list[str]:
+    return [f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}" for name, value in settings.items()]
+
+
+def run_python(code: str) -> Run:
+    return run_process(sys.executable, "-c", code)
 
 
 def run_process(*command: object) -> Run:

@@ -1,15 +1,13 @@
 """polysim and gensim on lower-cased English Wikipedia: whole process, from the file to a saved model."""
 
 import os
-import re
-import sys
 import tempfile
 from pathlib import Path
 
 from gensim.models import KeyedVectors, Word2Vec
 
 import polysim
-from harness import POLYSIM, parser, print_header, print_row, read_texts, run_process, wikipedia
+from harness import POLYSIM, flags, parser, print_header, print_row, run_process, run_python, write_english
 
 SETTINGS = {"window": 5, "negative": 5, "sample": 1e-3, "alpha": 0.025, "min_count": 5, "epochs": 5}
 
@@ -26,12 +24,13 @@ def compare(method: str, settings: dict[str, object], text: Path, data: Path) ->
     saved = text.parent / method
     keywords = settings | {"corpus_file": str(text), "sg": int(method == "skipgram")}
     code = f"import gensim; gensim.models.Word2Vec(**{keywords}).save({f'{saved}.gensim'!r})"
-    theirs = run_process(sys.executable, "-c", code)
+    theirs = run_python(code)
     their_quality = quality(Word2Vec.load(f"{saved}.gensim").wv, data)
     print_row([method, "gensim", f"{theirs.seconds:.1f}", "", round(theirs.megabytes), *their_quality])
 
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    ours = run_process(*POLYSIM, "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags)
+    ours = run_process(
+        *POLYSIM, "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags(settings)
+    )
     polysim.export(polysim.load(saved).words, f"{saved}.bin")
     our_quality = quality(KeyedVectors.load_word2vec_format(f"{saved}.bin", binary=True), data)
     ratio = f"{theirs.seconds / ours.seconds:.1f}x"
@@ -42,13 +41,13 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--vector-size", type=int, default=100)
     arguments.add_argument("--methods", nargs="+", default=["skipgram", "cbow"])
+    arguments.add_argument("--hs", action="store_true", help="hierarchical softmax in place of negative sampling")
     options = arguments.parse_args()
     settings = SETTINGS | {"vector_size": options.vector_size, "workers": os.cpu_count()}
+    settings |= {"hs": True, "negative": 0} if options.hs else {}
     with tempfile.TemporaryDirectory() as scratch:
-        text, small = Path(scratch) / "text.txt", Path(scratch) / "small.txt"
-        lines = [" ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(options.data, "en"))]
-        text.write_text("\n".join(lines), encoding="utf-8")
-        small.write_text("\n".join(lines[:2000]), encoding="utf-8")
+        text, small = write_english(options.data, Path(scratch) / "text.txt"), Path(scratch) / "small.txt"
+        small.write_bytes(b"\n".join(text.read_bytes().splitlines()[:2000]))
 
         os.environ["NUMBA_CACHE_DIR"] = scratch
         first, second = (run_process(*POLYSIM, "train", small, "-o", f"{small}.model", "-q") for _ in range(2))

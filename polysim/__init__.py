@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from polysim.comparing import distance, distance_matrix, similarity, similarity_matrix
     from polysim.corpus.reader import Record, read_records
     from polysim.embeddings.aligned_model import AlignedModel
-    from polysim.embeddings.exporting import export
+    from polysim.embeddings.document_model import DocumentModel
+    from polysim.embeddings.lsa_model import LsaModel
+    from polysim.embeddings.named_vectors import NamedVectors
     from polysim.embeddings.sentence_model import SentenceModel
     from polysim.embeddings.word_model import WordModel
     from polysim.embeddings.words import WordVectors
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from polysim.evaluation.evaluate import evaluate
     from polysim.evaluation.result import Evaluation
     from polysim.explaining import Explanation, WordMatch, explain
+    from polysim.foreign.exporting import export
     from polysim.loading import load
     from polysim.model import Model
     from polysim.text import Script, is_punctuation, script_runs, to_jamo
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from polysim.tokenization.registry import register_tokenizer
     from polysim.tokenization.tokenizer import Tokenizer
     from polysim.training.aligning import align
+    from polysim.training.retrofitting import retrofit
     from polysim.training.train import train
     from polysim.vectorizers.cooccurrence import CooccurrenceVectorizer
     from polysim.vectorizers.counts import BowVectorizer, TfidfVectorizer
@@ -33,7 +37,9 @@ else:
         "comparing": "distance distance_matrix similarity similarity_matrix",
         "corpus.reader": "Record read_records",
         "embeddings.aligned_model": "AlignedModel",
-        "embeddings.exporting": "export",
+        "embeddings.document_model": "DocumentModel",
+        "embeddings.lsa_model": "LsaModel",
+        "embeddings.named_vectors": "NamedVectors",
         "embeddings.sentence_model": "SentenceModel",
         "embeddings.word_model": "WordModel",
         "embeddings.words": "WordVectors",
@@ -41,6 +47,7 @@ else:
         "evaluation.evaluate": "evaluate",
         "evaluation.result": "Evaluation",
         "explaining": "Explanation WordMatch explain",
+        "foreign.exporting": "export",
         "loading": "load",
         "model": "Model",
         "text": "Script is_punctuation script_runs to_jamo",
@@ -49,6 +56,7 @@ else:
         "tokenization.registry": "register_tokenizer",
         "tokenization.tokenizer": "Tokenizer",
         "training.aligning": "align",
+        "training.retrofitting": "retrofit",
         "training.train": "train",
         "vectorizers.cooccurrence": "CooccurrenceVectorizer",
         "vectorizers.counts": "BowVectorizer TfidfVectorizer",
@@ -72,10 +80,13 @@ __all__ = [
     "AlignedModel",
     "BowVectorizer",
     "CooccurrenceVectorizer",
+    "DocumentModel",
     "Evaluation",
     "Explanation",
     "LabelEncoder",
+    "LsaModel",
     "Model",
+    "NamedVectors",
     "OneHotEncoder",
     "PolysimError",
     "PolysimWarning",
@@ -101,6 +112,7 @@ __all__ = [
     "load",
     "read_records",
     "register_tokenizer",
+    "retrofit",
     "script_runs",
     "similarity",
     "similarity_matrix",

@@ -9,6 +9,7 @@ import torch
 
 from polysim.errors import PolysimError, unknown_name
 from polysim.memory import aligned_zeros
+from polysim.ragged import Floats, Ints
 
 
 def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
@@ -33,6 +34,10 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
             f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "
             "free. Lower vector_size or max_vocab_size, or raise min_count."
         ) from error
+
+
+def put_rows(table: torch.Tensor, rows: Ints, values: Floats) -> None:
+    table[torch.tensor(rows, dtype=torch.int64)] = torch.tensor(values, dtype=table.dtype, device=table.device)
 
 
 @contextmanager

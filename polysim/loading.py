@@ -3,7 +3,7 @@
 import functools
 import importlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
@@ -22,6 +22,8 @@ _KINDS = {
     "tfidf": "polysim.vectorizers.counts:TfidfVectorizer",
     "cooccurrence": "polysim.vectorizers.cooccurrence:CooccurrenceVectorizer",
     "words": "polysim.embeddings.word_model:WordModel",
+    "documents": "polysim.embeddings.document_model:DocumentModel",
+    "lsa": "polysim.embeddings.lsa_model:LsaModel",
     "sentences": "polysim.embeddings.sentence_model:SentenceModel",
     "aligned": "polysim.embeddings.aligned_model:AlignedModel",
 }
@@ -29,13 +31,28 @@ _BUILTIN = Path(__file__).parent / "builtin"
 FITTED_ON_THE_SPOT = ("bow", "tfidf")
 
 
-def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device: str = "auto") -> Model:
-    """Open "builtin", "hf:NAME" or a saved folder. A `Path` is always a folder.
+def load(
+    model: store.StrPath,
+    *,
+    tokenizer: TokenizerLike | None = None,
+    device: str = "auto",
+    limit: int | None = None,
+    encoding: str | None = None,
+    languages: Sequence[str] | None = None,
+) -> Model:
+    """Open "builtin", "hf:NAME", a saved folder, or a word2vec, GloVe or fastText file. A `Path` is always a path.
 
-    `tokenizer` takes the place of one that is gone or has changed. `device` is where a transformer runs.
+    `tokenizer` takes the place of one that is gone or has changed. `device` is where a transformer runs. For a
+    file, `limit` reads only the first words, `encoding` is theirs, and `languages` chooses among Numberbatch's.
     """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
+    if not _is_pretrained(model) and os.path.exists(model) and not os.path.isdir(model):
+        from polysim.foreign.importing import Importer
+
+        return Importer(Path(model), tokenizer, limit, encoding, languages).load()
+    if (limit, encoding, languages) != (None, None, None):
+        raise PolysimError(f"limit, encoding and languages are for a file of word vectors, and {model} is not one.")
     if _is_pretrained(model):
         if tokenizer is not None:
             raise _has_own_tokenizer()
@@ -45,7 +62,7 @@ def load(model: store.StrPath, *, tokenizer: TokenizerLike | None = None, device
     if not os.path.exists(model):
         raise PolysimError(
             f"There is no model {os.fspath(model)!r}. Give builtin, hf:NAME, the folder that `polysim train` "
-            "made or, to compare and evaluate, bow or tfidf."
+            "made, a file of word vectors or, to compare and evaluate, bow or tfidf."
         )
     saved = store.load(model)
     with store.reporting_damage(model):

@@ -48,6 +48,12 @@ class Ragged:
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
+    def counts(self, size: int) -> Ints:
+        """How often each number below `size` occurs."""
+        counts = np.zeros(size, np.int64)
+        np.add.at(counts, self.values, 1)  # bincount would copy the values to 64 bits
+        return counts
+
     def row_numbers(self) -> Ints:
         """The row that each value is in."""
         return np.arange(len(self)).repeat(self.lengths)

@@ -75,7 +75,7 @@ def save(folder: StrPath, saved: Saved) -> None:
     check_destination(path)
     arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
     strings = _to_json(saved.strings)
-    with _reporting_failure(path):
+    with reporting_failure(path):
         path.mkdir(parents=True, exist_ok=True)
         with _partial_file(path) as partial:
             partial.write_bytes(strings)
@@ -128,7 +128,7 @@ def reporting_damage(folder: StrPath) -> Iterator[None]:
 def replacing(file: StrPath) -> Iterator[Path]:
     """Give a scratch path to write to, which takes the place of `file` only if all goes well."""
     path = Path(file)
-    with _reporting_failure(path):
+    with reporting_failure(path):
         if path.exists() and not path.is_file():  # a pipe or a device
             yield path
             return
@@ -149,7 +149,7 @@ def _is_saved(folder: Path) -> bool:
 
 
 @contextmanager
-def _reporting_failure(path: Path) -> Iterator[None]:
+def reporting_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

@@ -33,7 +33,7 @@ def _top_k_of_block(queries: Any, candidates: Any, k: int, excluded: Ints | None
         scores = queries @ candidates[start : start + width].T
         scores = scores if isinstance(scores, np.ndarray) else scores.toarray()
         if excluded is not None:
-            query, place = np.nonzero((excluded >= start) & (excluded < start + width))
+            query, place = np.nonzero((excluded >= start) & (excluded < start + scores.shape[1]))
             scores[query, excluded[query, place] - start] = -np.inf
         kept = min(k, scores.shape[1])
         best = scores.argmax(1)[:, None] if k == 1 else np.argpartition(scores, -kept, axis=1)[:, -kept:]

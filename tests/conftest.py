@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 import polysim
@@ -22,6 +24,25 @@ def translations(a, b, held_out=False):
     """Every tenth pair is kept out of training."""
     pairs = zip(lines(a), lines(b), strict=True)
     return [pair for number, pair in enumerate(pairs) if (number % 10 == 9) == held_out]
+
+
+def topic_agreement(model, language):
+    """How often the neighbours of a topic's own words belong to that topic. Chance is 1 in 18."""
+    seen = {}
+    for line, topic in zip(lines(language), lines("topics"), strict=True):
+        for token in model.tokens(line):
+            seen.setdefault(token, Counter())[topic] += 1
+    topic = {word: topics.most_common(1)[0][0] for word, topics in seen.items()}
+    topical = [word for word, topics in seen.items() if topics[topic[word]] >= max(4, 0.7 * topics.total())]
+    found = zip(topical, model.words.most_similar_each(topical, topn=5), strict=True)
+    return np.mean([topic.get(near) == topic[word] for word, neighbors in found for near, _ in neighbors])
+
+
+def same_topic(vectors):
+    """How often the nearest other line of a corpus has a line's topic. Chance is 1 in 18."""
+    scores, topics = polysim.similarity_matrix(vectors), np.array(lines("topics"))
+    np.fill_diagonal(scores, -2)
+    return np.mean(topics[scores.argmax(axis=1)] == topics)
 
 
 def write_rows(path, rows):

@@ -64,7 +64,7 @@ def test_compare(cli, tmp_path):
         (f"train {'x' * 300} -o out", "no file xxx"),
         (f"train text.txt -o {'x' * 300}", "too long"),
         ("compare one", "two or more texts"),
-        ("compare a b -m text.txt", "not a polysim model"),
+        ("compare a b -m text.txt", "not a file of word vectors"),
         ("neighbors libary -m MODEL", "Did you mean 'library'"),
         ("export -m MODEL -o no/such/folder", "Could not write"),
         ("export -m MODEL -o out --format glove2", "Unknown format"),

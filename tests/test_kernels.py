@@ -1,3 +1,4 @@
+import heapq
 import os
 import subprocess
 import sys
@@ -9,22 +10,24 @@ from numpy.testing import assert_allclose
 from torch.nn import functional
 
 from conftest import ROOT, run_python
-from polysim.kernels import cpu, reference, sampling
+from polysim.kernels import cpu, reference
+from polysim.kernels.cells import BLOCK, Cells, bars_for, draw_cells, fit_biases
+from polysim.kernels.huffman import huffman_paths
+from polysim.kernels.randomness import alias_table
+from polysim.kernels.samples import Room
+from polysim.ragged import Ragged
+from polysim.training.options import make_options
+from polysim.training.window_sampler import WindowSampler
 
 
-def draw(ids, offsets, words, *, window=5, negative=5, one_bag=False, sample=0.0, seed=0):
-    ids, counts = np.asarray(ids, np.int32), np.bincount(ids, minlength=words) + 1
-    sampler = sampling.Sampler(
-        ids,
-        np.asarray(offsets, np.int64),
-        sampling.to_thresholds(sampling.keep_probabilities(counts, sample)),
-        sampling.alias_table(sampling.noise_probabilities(counts)),
-        window,
-        negative,
-        one_bag,
-    )
-    samples = sampling.room_for(sampler, len(ids))
-    return samples, sampling.draw(sampler, 0, len(ids), 0, np.uint64(seed), samples)
+def draw(ids, offsets, words, layout="each", *, extras=None, **options):
+    """The samples of a whole corpus as one span, and how many there are."""
+    texts = Ragged(np.asarray(ids, np.int32), np.asarray(offsets, np.int64))
+    options = make_options("skipgram", {"negative": 5, "sample": 0} | options)
+    sampler = WindowSampler(texts, texts.counts(words) + 1, options, layout, **extras or {})
+    sampler._edges = np.array([0, len(ids)])
+    samples = sampler.draw(0, np.uint64(0), Room())
+    return samples, len(samples.sample_bags) - 1
 
 
 def contexts(samples, count):
@@ -32,26 +35,56 @@ def contexts(samples, count):
     return [samples.inputs[edges[s] : edges[s + 1]].tolist() for s in range(count)]
 
 
-@pytest.mark.parametrize("one_bag", [False, True])
+def check_against_the_plain_step(samples, size, frozen=0):
+    rows, random = 1 + max(samples.inputs.max(), samples.outputs.max()), np.random.default_rng(size)
+    start = np.zeros((2, rows, cpu.padded_width(size)), np.float32)
+    start[:, :, :size] = random.normal(size=(2, rows, size)) * 1.5 * size**-0.25
+    # A row that a sample names twice is seen afresh by the kernel only, so the rate is kept small.
+    fast, plain, rate = start.copy(), torch.tensor(start), 2e-4
+    count = len(samples.sample_bags) - 1
+    loss, scores = reference.update(plain[0], plain[1], samples, 0, count, 0.0)
+    assert cpu.update(fast[0], fast[1], size, samples, 0.0, 1) == (pytest.approx(float(loss), rel=1e-4), scores)
+    cpu.update(fast[0], fast[1], size, samples, rate, 1, frozen)
+    for sample in range(count):
+        reference.update(plain[0], plain[1], samples, sample, sample + 1, rate, frozen)
+    change = plain.numpy() - start
+    assert_allclose(fast - start, change, atol=0.005 * np.abs(change).max())
+    assert not fast[:, :, size:].any()
+    return fast - start
+
+
+@pytest.mark.parametrize("layout", ["each", "mean", "centre"])
 @pytest.mark.parametrize(
     ("size", "window", "negative", "words"),
     [(100, 5, 5, 300), (1, 1, 1, 50), (7, 3, 2, 4), (16, 2, 6, 50), (33, 12, 20, 500), (300, 5, 11, 80)],
 )
-def test_the_cpu_kernel_matches_the_plain_step(size, window, negative, words, one_bag):
-    random = np.random.default_rng(size)
-    ids = random.integers(words, size=120)
-    samples, count = draw(ids, [0, 2, 3, 70, 120], words, window=window, negative=negative, one_bag=one_bag)
-    start = np.zeros((2, words, cpu.padded_width(size)), np.float32)
-    start[:, :, :size] = random.normal(size=(2, words, size)) * 1.5 * size**-0.25
-    # A row that a sample names twice is seen afresh by the kernel only, so the rate is kept small.
-    fast, plain, rate = start.copy(), torch.tensor(start), 1e-3
-    loss, bags = cpu.update(fast[0], fast[1], size, samples, count, rate, 1)
-    steps = [reference.update(plain[0], plain[1], samples, s, s + 1, rate) for s in range(count)]
-    change = plain.numpy() - start
-    assert_allclose(fast - start, change, atol=0.005 * np.abs(change).max())
-    assert loss == pytest.approx(sum(float(loss) for loss, _ in steps), rel=1e-3)
-    assert bags == sum(bags for _, bags in steps)
-    assert not fast[:, :, size:].any()
+def test_the_cpu_kernel_matches_the_plain_step(size, window, negative, words, layout):
+    ids = np.random.default_rng(size).integers(words, size=120)
+    check_against_the_plain_step(
+        draw(ids, [0, 2, 3, 70, 120], words, layout, window=window, negative=negative)[0], size
+    )
+
+
+@pytest.mark.parametrize("layout", ["each", "mean", "centre"])
+@pytest.mark.parametrize("variant", ["tree", "tree and noise", "subwords", "frozen", "regression"])
+def test_every_variant_matches_the_plain_step(variant, layout):
+    random = np.random.default_rng(0)
+    lengths = random.integers(1, 20, size=40)
+    options = {
+        "tree": {"hs": True, "negative": 0},
+        "tree and noise": {"hs": True},
+        "subwords": {
+            "extras": {
+                "spellings": Ragged.from_lengths(random.integers(300, size=lengths.sum(), dtype=np.int32), lengths)
+            }
+        },
+    }.get(variant, {})
+    samples, _ = draw(random.integers(40, size=80), [0, 30, 80], 40, layout, **options)
+    if variant == "regression":
+        samples = samples._replace(labels=random.normal(size=len(samples.labels)).astype(np.float32), regression=True)
+    inputs, outputs = check_against_the_plain_step(samples, 20, frozen=25 * (variant == "frozen"))
+    assert inputs[25:].any()
+    assert inputs[:25].any() == outputs.any() == (variant != "frozen")
 
 
 def test_the_kernel_is_right_at_both_vector_widths(tmp_path):
@@ -97,9 +130,9 @@ def test_the_plain_step_descends_the_loss():
         torch.testing.assert_close(after, before.detach() - 0.1 * before.grad)
 
 
-@pytest.mark.parametrize("one_bag", [False, True])
-def test_windows_vary_and_stay_in_their_text(one_bag):
-    samples, count = draw(range(4000), [0, 0, 1000, 1001, 4000], 4000, window=4, one_bag=one_bag)
+@pytest.mark.parametrize("layout", ["each", "mean"])
+def test_windows_vary_and_stay_in_their_text(layout):
+    samples, count = draw(range(4000), [0, 0, 1000, 1001, 4000], 4000, layout, window=4)
     targets = samples.outputs[samples.sample_outputs[:count]].tolist()
     assert targets == [word for word in range(4000) if word != 1000]
     radii = []
@@ -108,7 +141,7 @@ def test_windows_vary_and_stay_in_their_text(one_bag):
         text = range(1000) if target < 1000 else range(1001, 4000)
         assert context == [w for w in range(target - radii[-1], target + radii[-1] + 1) if w != target and w in text]
     assert_allclose(np.bincount(radii) / count, [0, 0.25, 0.25, 0.25, 0.25], atol=0.03)
-    assert samples.sample_bags[count] == (count if one_bag else sum(map(len, contexts(samples, count))))
+    assert samples.sample_bags[count] == (count if layout == "mean" else sum(map(len, contexts(samples, count))))
 
 
 def test_subsampling_and_noise_follow_word2vec():
@@ -129,6 +162,52 @@ def test_subsampling_and_noise_follow_word2vec():
 
 def test_the_alias_table_is_exact():
     probabilities = np.random.default_rng(0).dirichlet(np.full(1000, 0.3))
-    thresholds, aliases = sampling.alias_table(probabilities).T
+    thresholds, aliases = alias_table(probabilities).T
     own = thresholds / 2**32
     assert_allclose((own + np.bincount(aliases, 1 - own, 1000)) / 1000, probabilities, atol=1e-9)
+
+
+def test_tags_join_every_context_of_their_text():
+    extras = {"tags": Ragged.from_lengths(np.array([0, 1, 0], np.int32), [1, 0, 2]), "tag_rows": 2}
+    samples, count = draw([0, 1, 2, 3, 4], [0, 2, 4, 5], 5, "mean", window=1, extras=extras)
+    assert contexts(samples, count) == [[5, 1], [5, 0], [3], [2], [6, 5]]
+
+
+@pytest.mark.parametrize("counts", [[1, 1], [5] * 9, [2**n for n in range(40)], 1000 // np.arange(1, 500)])
+def test_the_tree_is_a_shortest_code_with_the_root_first(counts):
+    counts = np.array(counts)
+    paths = huffman_paths(counts)
+    heap, bits = sorted(counts.tolist()), 0
+    while len(heap) > 1:
+        joined = heapq.heappop(heap) + heapq.heappop(heap)
+        heapq.heappush(heap, joined)
+        bits += joined
+    assert paths.lengths @ counts == bits
+    assert {paths[word][-1] // 2 for word in range(len(counts))} == {0}
+    # Whatever the nodes say, the probabilities of all the words add up to 1.
+    left = np.random.default_rng(0).random(len(counts) - 1)
+    turns = np.stack([left, 1 - left], axis=1).ravel()
+    assert sum(turns[paths[word]].prod() for word in range(len(counts))) == pytest.approx(1)
+
+
+def test_cells_are_drawn_as_glove_weighs_them():
+    counts = np.tile(np.float32([0.1, 1, 5, 10, 400]), 20_000)
+    columns, biases = np.tile(np.arange(5, dtype=np.int32), 20_000), np.float32([0.5, 0, 1, 2, 3])
+    cells = Cells(np.log(counts), columns, np.array([0, 0, 33_335, len(counts)]), biases, bars_for(10))
+    starts = np.arange(0, len(counts), BLOCK)
+    inputs, outputs, offsets = np.zeros((3, len(counts) + 1), np.int32)
+    labels = np.zeros(len(outputs), np.float32)
+    count = draw_cells(cells, starts, 1 + (starts >= 33_335), np.uint64(1), inputs, outputs, labels, offsets)
+    outputs, rows = outputs[: offsets[count]], inputs[:count].repeat(np.diff(offsets[: count + 1]))
+    assert_allclose(np.bincount(outputs) / 20_000, np.minimum(1, counts[:5] / 10) ** 0.75, rtol=0.1)
+    assert_allclose(labels[: len(outputs)], np.log(counts[outputs]) - biases[rows] - biases[outputs], atol=1e-5)
+    assert np.mean(rows == 1) == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_biases_explain_counts_that_are_a_product():
+    true = np.random.default_rng(0).normal(size=30).astype(np.float32)
+    columns = np.tile(np.arange(30, dtype=np.int32), 30)
+    cells = Cells((true[:, None] + true).ravel(), columns, np.arange(31) * 30, np.zeros(30, np.float32), bars_for(3))
+    for _ in range(12):
+        fit_biases(cells, 3.0, np.zeros(30))
+    assert_allclose(cells.biases, true, atol=1e-3)

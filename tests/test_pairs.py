@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 import polysim
 from conftest import CORPORA, lines, translations, write_rows
 from polysim import PolysimError, PolysimWarning
+from polysim.embeddings.lexicon import spell
 from polysim.embeddings.pooling import gather
 from polysim.embeddings.quantizing import PackedTable
-from polysim.embeddings.subwords import spell
 from polysim.training.lexicon import folding, token_rows
 
 

@@ -1,11 +1,19 @@
 """Arguments that several commands share."""
 
+import os
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from pathlib import Path
 
+from polysim.embeddings.document_model import DocumentModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.model import Model
+from polysim.store import StrPath
+
+
+def comma_list(names: str) -> list[str]:
+    return names.split(",")
 
 
 def add_tokenizer(parser: ArgumentParser, default: str) -> None:
@@ -22,7 +30,7 @@ def add_file_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         "--column",
-        type=lambda names: names.split(","),
+        type=comma_list,
         default=(),
         metavar="A,B",
         help="the columns of a table to read, by name or by number from 1",
@@ -42,6 +50,21 @@ def add_device(parser: ArgumentParser) -> None:
 
 def add_model_output(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model")
+
+
+def add_quiet(parser: ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
+
+
+def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
+    if os.path.exists(output) and any(os.path.exists(given) and output.samefile(given) for given in inputs):
+        raise PolysimError(f"{output} is also read, and would be lost. Write to another file.")
+
+
+def as_doc2vec(model: Model) -> DocumentModel:
+    if not isinstance(model, DocumentModel):
+        raise PolysimError(f"A {model.kind} model has no documents. Train one with the method pv-dbow or pv-dm.")
+    return model
 
 
 def words_of(model: Model, language: str | None = None) -> WordVectors:

@@ -20,6 +20,8 @@ COMMANDS = {
     "neighbors": "list the words nearest to a word",
     "evaluate": "measure models against labelled files",
     "align": "put word vectors of several languages into one space",
+    "retrofit": "pull word vectors toward related words",
+    "convert": "save another tool's word vectors as a model",
     "export": "write word vectors for other tools",
     "tokenize": "show how a text is split",
     "tokenizers": "list the tokenizers and their plugins",

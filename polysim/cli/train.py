@@ -1,7 +1,7 @@
 """Train a model on text files (one text a line; also .gz, .bz2, .xz) or on tables (.tsv, .csv, .jsonl)."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from polysim import store
@@ -13,21 +13,25 @@ from polysim.training.train import train
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     arguments.add_model_output(parser)
-    parser.add_argument(
-        "--method", default="skipgram", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram)"
-    )
+    parser.add_argument("--method", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram, or as --init)")
     arguments.add_tokenizer(parser, _by_method({name: kind.default_tokenizer for name, kind in METHODS.items()}))
     arguments.add_file_options(parser)
-    parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
+    parser.add_argument(
+        "--tags",
+        type=arguments.comma_list,
+        metavar="A,B",
+        help="doc2vec: the columns that name a row (default: its id)",
+    )
+    arguments.add_quiet(parser)
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
         shown = _by_method({method: _default(method, name) for method in METHODS if name in declared(method)})
-        group.add_argument(
-            f"--{name.replace('_', '-')}",
-            type=option.type,
-            metavar={int: "N", float: "X"}.get(option.type, "|".join(option.choices) or "NAME"),
-            help=f"{option.help} (default: {shown})",
-        )
+        flag, about = f"--{name.replace('_', '-')}", f"{option.help} (default: {shown})"
+        if option.type is bool:
+            group.add_argument(flag, action=BooleanOptionalAction, help=about)
+        else:
+            metavar = {int: "N", float: "X"}.get(option.type, "|".join(option.choices) or "NAME")
+            group.add_argument(flag, type=option.type, metavar=metavar, help=about)
 
 
 def run(options: Namespace) -> None:
@@ -38,6 +42,7 @@ def run(options: Namespace) -> None:
         tokenizer=options.tokenizer,
         columns=options.columns,
         encoding=options.encoding,
+        tags=options.tags,
         progress=not options.quiet,
         **{name: getattr(options, name) for name in every_option()},
     )
@@ -48,6 +53,8 @@ def run(options: Namespace) -> None:
 
 def _default(method: str, name: str) -> object:
     value = getattr(METHODS[method], name)
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return declared(method)[name].when_unset if value is None else value
 
 

@@ -1,11 +1,16 @@
 """Sparse counts of tokens in texts, and of tokens near each other."""
 
+import functools
+import operator
+from collections.abc import Iterator
+
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.sparse import csr_array, eye_array, vstack
 
-from polysim.ragged import Ragged
+from polysim.ragged import Floats, Ints, Ragged
 
-_CHUNK = 1 << 22  # token pairs counted at a time, which bounds the memory beyond the result's
+_CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyond the result's
 
 
 def count_tokens(rows: Ragged, vocabulary_size: int) -> csr_array:
@@ -22,19 +27,46 @@ def count_tokens(rows: Ragged, vocabulary_size: int) -> csr_array:
 
 def count_cooccurrences(rows: Ragged, vocabulary_size: int, window: int) -> csr_array:
     """How often each token is within `window` places of each other one, in the same text."""
-    shape = (vocabulary_size, vocabulary_size)
-    window = max(1, min(window, int(rows.lengths.max(initial=0)) - 1))
-    step = max(1, _CHUNK // window)
-    partial_sums = [csr_array(shape, dtype=np.int64)]
-    for start in range(0, len(rows.values), step):
-        positions = np.arange(start, min(start + step, len(rows.values)))
-        text_ends = rows.offsets[np.searchsorted(rows.offsets, positions, side="right")]
-        firsts = [positions[positions + distance < text_ends] for distance in range(1, window + 1)]
-        left = rows.values[np.concatenate(firsts)]
-        right = rows.values[np.concatenate([first + distance for distance, first in enumerate(firsts, 1)])]
-        partial_sums.append(csr_array((np.ones(len(left), np.int64), (left, right)), shape=shape))
-        # Adding only matrices of like size keeps the work near linear.
-        while len(partial_sums) > 1 and 2 * partial_sums[-1].nnz >= partial_sums[-2].nnz:
-            partial_sums.append(partial_sums.pop() + partial_sums.pop())
-    forward: csr_array = sum(reversed(partial_sums[:-1]), partial_sums[-1])
-    return (forward + forward.T).tocsr()
+    bands = cooccurrence_bands(rows, vocabulary_size, np.ones(min(window, 1 + len(rows.values)), np.int64))
+    return vstack([csr_array((0, vocabulary_size), dtype=np.int64), *bands], "csr").sorted_indices()
+
+
+def nearness(window: int) -> Floats:
+    """Weights by distance: how often word2vec's window, whose radius is random, reaches that far."""
+    return np.arange(window, 0, -1, dtype=np.float32) / np.float32(window)
+
+
+def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Ints) -> Iterator[csr_array]:
+    """The co-occurrence matrix, some rows at a time. Two tokens `d` places apart count `weights[d - 1]`."""
+    window = max(1, min(len(weights), int(rows.lengths.max(initial=0)) - 1))
+    distances = np.arange(-window, window + 1, dtype=np.int32)
+    weight_at = np.concatenate([weights[:window][::-1], np.zeros(1, weights.dtype), weights[:window]])
+    around = sliding_window_view(np.pad(rows.values, (window, window + 1)), len(distances))
+    identity = eye_array(vocabulary_size, dtype=weights.dtype, format="csr")
+    places = _places_by_token(rows.values, vocabulary_size)
+
+    def count(first: int, last: int, start: int, stop: int) -> csr_array:
+        positions = places.values[start:stop]
+        texts = rows.offsets.searchsorted(positions, "right")
+        before, after = ((rows.offsets[texts + side] - positions).clip(-window, window + 1) for side in (-1, 0))
+        inside = (distances >= before.astype(np.int32)[:, None]) & (distances < after.astype(np.int32)[:, None])
+        offsets = (places.offsets[first : last + 1].clip(start, stop) - start) * len(distances)
+        parts = (inside * weight_at).ravel(), around[positions].ravel(), offsets.astype(np.int32)
+        # The product adds up repeats in linear time, where sum_duplicates would sort.
+        return csr_array(parts, shape=(last - first, vocabulary_size)) @ identity
+
+    step, first = max(1, _CHUNK // len(distances)), 0
+    while first < vocabulary_size:
+        start = int(places.offsets[first])
+        last = max(first + 1, int(places.offsets.searchsorted(start + step, "right")) - 1)
+        stop = int(places.offsets[last])
+        chunks = (count(first, last, at, min(at + step, stop)) for at in range(start, max(stop, start + 1), step))
+        yield functools.reduce(operator.add, chunks)  # only a very frequent token has several
+        first = last
+
+
+def _places_by_token(ids: Ints, vocabulary_size: int) -> Ragged:
+    """Where each token occurs. Transposing sorts in linear time."""
+    offsets = np.arange(len(ids) + 1, dtype=np.int32 if len(ids) < 2**31 else np.int64)
+    by_token = csr_array((np.ones(len(ids), bool), ids, offsets), shape=(len(ids), vocabulary_size)).tocsc()
+    return Ragged(by_token.indices, by_token.indptr.astype(np.int64))

@@ -20,7 +20,11 @@ _SNIFFED_BYTES = 1 << 18
 
 def format_suffix(path: Path) -> str:
     """The suffix that says what is in a file: `.csv` for `a.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _COMPRESSORS
 
 
 def as_path(file: object) -> Path:
@@ -45,7 +49,7 @@ def open_compressed(path: Path, suffix: str, mode: str) -> Any:
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Yield each line, ending in a plain newline however it was saved. Bytes that do not fit are an error."""
-    with _open(path) as file:
+    with open_binary(path) as file:
         if encoding is None:
             encoding = _detect(file.peek(_SNIFFED_BYTES))
             if encoding == "cp1252":  # it fits almost any bytes
@@ -67,7 +71,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator["io.BufferedReader"]:
+def open_binary(path: Path) -> Iterator["io.BufferedReader"]:
     check_file(path)
     try:
         with io.BufferedReader(open_compressed(path, path.suffix, "rb"), _SNIFFED_BYTES) as file:
@@ -86,7 +90,7 @@ def _detect(start: bytes) -> str:
 
 def _first_undecodable_line(path: Path, encoding: str) -> int:
     codecs.register_error("polysim.mark", lambda error: ("\udfff", error.end))
-    with _open(path) as file:
+    with open_binary(path) as file:
         lines = io.TextIOWrapper(file, encoding, errors="polysim.mark")
         try:
             return next((number for number, line in enumerate(lines, 1) if "\udfff" in line), 1)

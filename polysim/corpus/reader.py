@@ -30,18 +30,43 @@ class Pair(NamedTuple):
     score: float | None = None
 
 
+def as_id(value: object) -> str:
+    """Ids are strings, and a whole number stands for its digits."""
+    if isinstance(value, str) or (hasattr(value, "__index__") and not hasattr(value, "__len__")):
+        return str(value)
+    raise PolysimError(f"An id is a string or a whole number, not {excerpt(value)} ({type(value).__name__}).")
+
+
 def read_records(path: StrPath, *, column: str | int | None = None, encoding: str | None = None) -> Iterator[Record]:
     """Read each line of a text file, or each row of a .tsv, .csv or .jsonl file. Blank ones are passed over."""
-    path = as_path(path)
+    return read_named_records(as_path(path), column, encoding, name_file=False)
+
+
+def read_named_records(path: Path, column: str | int | None, encoding: str | None, name_file: bool) -> Iterator[Record]:
+    """With `name_file`, a text without an id is FILE:LINE, since a line alone would not say which file it is from."""
+    prefix = f"{path}:" if name_file else ""
     if column is None and format_suffix(path) not in TABLE_SUFFIXES:
-        yield from _plain_records(path, encoding)
+        yield from _plain_records(path, encoding, prefix)
         return
     table = open_table(path, encoding, [] if column is None else [column])
     text_at = text_column(table) if column is None else table.find_column(column)
     id_at = named_column(table, ["id"])
+    others = [(at, name) for at, name in enumerate(table.names) if at not in (text_at, id_at)]
     for line, cells in _whole_rows(table):
-        columns = {name: cells[at] for at, name in enumerate(table.names) if at not in (text_at, id_at)}
-        yield Record(str(line) if id_at is None else cells[id_at], cells[text_at], columns, line)
+        # Beside other rows' ids, a bare number might be one of them.
+        name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{path}:{line}"
+        yield Record(name, cells[text_at], {column: cells[at] for at, column in others}, line)
+
+
+def read_tagged(
+    path: Path, column: str | int | None, tag_columns: Sequence[str | int], encoding: str | None
+) -> Iterator[tuple[str, list[str]]]:
+    """The text of each row, and the cells of `tag_columns` that are not empty."""
+    table = open_table(path, encoding, [*tag_columns, *([] if column is None else [column])])
+    tags_at = [table.find_column(name) for name in tag_columns]
+    text_at = text_column(table) if column is None else table.find_column(column)
+    for _, cells in _whole_rows(table):
+        yield cells[text_at], [cells[at] for at in tags_at if cells[at]]
 
 
 def read_pairs(
@@ -75,12 +100,12 @@ def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None
         yield line, [cells[at] for at in chosen]
 
 
-def _plain_records(path: Path, encoding: str | None) -> Iterator[Record]:
+def _plain_records(path: Path, encoding: str | None, prefix: str) -> Iterator[Record]:
     empty = True
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.isspace() and line:
             empty = False
-            yield Record(str(number), line.removesuffix("\n"), _NO_COLUMNS, number)
+            yield Record(f"{prefix}{number}", line.removesuffix("\n"), _NO_COLUMNS, number)
     if empty:
         raise PolysimError(f"{path} is empty. Give a file with one text on each line.")
 

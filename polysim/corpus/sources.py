@@ -4,18 +4,19 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations, islice, starmap
+from itertools import chain, combinations, islice, product, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from polysim.corpus.files import check_file
-from polysim.corpus.reader import read_examples, read_records
+from polysim.corpus.reader import as_id, read_examples, read_named_records, read_records, read_tagged
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import check_many
 
 Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Text]]
+Tags: TypeAlias = str | Iterable[str | int] | Iterable[Iterable[str | int]]
 
 _FILE_NAME = re.compile(r"\S+\.\w{1,5}")
 
@@ -39,6 +40,20 @@ class Source:
         if all(path.is_file() for path in paths):
             return _Rereadable(lambda: self._read_texts(paths))
         return self._read_texts(paths)  # a pipe can be read only once
+
+    def documents(self, tags: Tags | None, earlier: int = 0) -> Iterator[tuple[Text, list[str]]]:
+        """Each text with its tags. For files, `tags` names columns; otherwise it has an entry for each text.
+
+        Texts without one are numbered so as not to be taken for any of the `earlier` documents of a model.
+        """
+        paths = self._paths()
+        if paths is not None:
+            return self._read_documents(paths, [] if tags is None else _listed(tags), len(paths) > 1 or earlier > 0)
+        if tags is None:
+            return starmap(_as_document, enumerate(self._items(), earlier))
+        if isinstance(tags, str) or not isinstance(tags, Iterable):
+            raise PolysimError("tags names a column only for a file. Give a tag, or a list of tags, for each text.")
+        return _with_tags(self._items(), tags)
 
     def pairs_or_texts(self) -> Iterator[Iterable[str | tuple[Text, Text]]]:
         """For each file its pairs or, if it has only one column, its texts."""
@@ -75,10 +90,20 @@ class Source:
 
     def _read_texts(self, paths: list[Path]) -> Iterator[str]:
         columns: Sequence[str | int | None] = self.columns or [None]
-        for path in paths:
-            for column in columns:
-                for record in read_records(path, column=column, encoding=self.encoding):
-                    yield record.text
+        for path, column in product(paths, columns):
+            for record in read_records(path, column=column, encoding=self.encoding):
+                yield record.text
+
+    def _read_documents(
+        self, paths: list[Path], tag_columns: list[str], name_files: bool
+    ) -> Iterator[tuple[str, list[str]]]:
+        columns: Sequence[str | int | None] = self.columns or [None]
+        for path, column in product(paths, columns):
+            if tag_columns:
+                yield from read_tagged(path, column, tag_columns, self.encoding)
+                continue
+            for record in read_named_records(path, column, self.encoding, name_files):
+                yield record.text, [record.id]
 
     def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
         rows = [(line, list(filter(None, texts))) for line, texts in read_examples(path, self.columns, self.encoding)]
@@ -96,6 +121,26 @@ class _Rereadable:
 
     def __iter__(self) -> Iterator[str]:
         return self.read()
+
+
+def _listed(tags: Any) -> list[str]:
+    listed = list(tags) if isinstance(tags, Iterable) and not isinstance(tags, str) else [tags]
+    return list(dict.fromkeys(map(as_id, listed)))
+
+
+def _as_document(position: int, item: Any) -> tuple[Text, list[str]]:
+    if hasattr(item, "words") and hasattr(item, "tags"):  # gensim's TaggedDocument
+        return item.words, _listed(item.tags)
+    return item, [str(position)]
+
+
+def _with_tags(texts: Iterable[Text], tags: Iterable[Any]) -> Iterator[tuple[Text, list[str]]]:
+    missing: Any = object()
+    for number, (text, own) in enumerate(zip_longest(texts, tags, fillvalue=missing)):
+        if text is missing or own is missing:
+            short = "texts" if text is missing else "tags"
+            raise PolysimError(f"The {short} ran out after {number:,}. Give one entry of tags for each text.")
+        yield text, _listed(own)
 
 
 def _as_pairs_or_text(number: int, item: Any) -> Iterable[str | tuple[Text, Text]]:

@@ -66,8 +66,11 @@ def parse_number(cell: str) -> float | None:
 
 def open_table(path: Path, encoding: str | None = None, named: Iterable[str | int] = ()) -> Table:
     """Read any file that is not CSV or JSON Lines as tab-separated. `named` helps to spot the header."""
+    return parse_table(path, read_lines(path, encoding), named)
+
+
+def parse_table(path: Path, lines: Iterator[str], named: Iterable[str | int]) -> Table:
     suffix = format_suffix(path)
-    lines = read_lines(path, encoding)
     parse = _json_rows if suffix in JSON_SUFFIXES else _csv_rows if suffix == ".csv" else _tsv_rows
     rows = (row for row in parse(path, lines) if any(row.cells))
     sample = list(islice(rows, _SAMPLE_ROWS))

@@ -29,9 +29,7 @@ class TokenIds:
     rows: Ragged
 
     def counts(self) -> Ints:
-        counts = np.zeros(len(self.tokens), np.int64)
-        np.add.at(counts, self.rows.values, 1)  # bincount would copy the corpus to 64 bits
-        return counts
+        return self.rows.counts(len(self.tokens))
 
     def batches(self, size: int) -> Iterator[tuple[slice, "TokenIds"]]:
         """Runs of texts with about `size` tokens in all, each listing only the tokens that it uses."""
@@ -53,6 +51,11 @@ class TokenIds:
     def share_known(self, index: dict[str, int]) -> Floats:
         """For each text, the share of its tokens that are in a vocabulary."""
         return self.known_rows(index).lengths / np.maximum(self.rows.lengths, 1)
+
+    def mean_of(self, values: Floats) -> Floats:
+        """For each text, the mean of its tokens' values; 0 if it has none."""
+        totals = np.bincount(self.rows.row_numbers(), values[self.rows.values], len(self.rows))
+        return totals / np.maximum(self.rows.lengths, 1)
 
     def numbers_in(self, index: dict[str, int]) -> Ints:
         """Each token's number in a vocabulary, or -1."""

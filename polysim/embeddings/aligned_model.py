@@ -1,5 +1,7 @@
 """Word models of several languages, turned into one space."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from polysim.corpus.token_ids import Text
+from polysim.embeddings.named_vectors import Key
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
@@ -16,6 +19,9 @@ from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.text import Script, main_script
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
+
+_CONCEPT = re.compile("/c/([a-z-]+)/([^/]+)")
+_SCRIPT_SAMPLE = 1000  # words
 
 
 @dataclass(eq=False, repr=False)
@@ -26,6 +32,7 @@ class AlignedModel(Model):
     """
 
     kind: ClassVar[str] = "aligned"
+    folds_words: ClassVar[bool] = False
 
     spaces: dict[str, WordModel]
     scripts: dict[str, Script]
@@ -67,8 +74,19 @@ class AlignedModel(Model):
                 if word not in owners or self.scripts[owners[word][1]] != main_script(word) == self.scripts[name]:
                     owners[word] = row, name
         keys = sorted(owners, key=owners.__getitem__)
-        vectors = np.array([self.spaces[name].words.vectors[row] for row, name in map(owners.__getitem__, keys)])
-        return WordVectors(keys, vectors, None, next(iter(self.spaces.values())).tokenizer)
+        places = [(self.spaces[name].words, row) for row, name in map(owners.__getitem__, keys)]
+        vectors, ranked = np.array([words.vectors[row] for words, row in places]), places[0][0].counts[0] > 1
+        counts = None if ranked else np.ones(len(keys), np.int64)
+        return _AllWords(keys, vectors, counts, next(iter(self.spaces.values())).tokenizer, self)
+
+    def compose(self, words: list[str]) -> tuple[Floats, Floats]:
+        """From the space that a name such as /c/ja/猫 gives, or else the one that the word's script does."""
+        found = []
+        for given in words:
+            language, word = split_concept(given) or (None, given)
+            space = self.spaces[language] if language in self.spaces else self._space_of(given)
+            found.append(space.words.embed([word if language in self.spaces else given]))
+        return np.concatenate([one.vectors for one in found]), np.concatenate([one.shares for one in found])
 
     def shares_space(self, a: Script, b: Script) -> bool:
         return a == b or {a, b} <= set(self.scripts.values())
@@ -113,3 +131,25 @@ class AlignedModel(Model):
             for row, choice in zip(rows, chosen.tolist(), strict=True):
                 groups.setdefault(names[choice], []).append(row)
         return listed, groups
+
+
+class _AllWords(WordVectors):
+    def find(self, key: Key) -> int | None:
+        concept = split_concept(key) if isinstance(key, str) else None
+        row = super().find(concept[1] if concept else key)
+        # The row of a spelling that spaces share may be another language's.
+        return (
+            None if concept and row is not None and (self.embed([str(key)]).vectors != self.vectors[row]).any() else row
+        )
+
+
+def split_concept(name: str) -> tuple[str, str] | None:
+    """The language and the word of one of ConceptNet's names, such as /c/ja/猫/n."""
+    found = _CONCEPT.match(name)
+    return (found[1], found[2]) if found else None
+
+
+def main_script_of(words: WordVectors) -> Script:
+    rows = words.most_frequent(_SCRIPT_SAMPLE)
+    scripts = Counter(filter(None, map(main_script, words.keys[: rows : max(1, rows // _SCRIPT_SAMPLE)])))
+    return max(scripts, key=scripts.__getitem__, default="other")

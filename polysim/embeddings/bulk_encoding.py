@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
+from polysim.embeddings.lexicon import Lexicon, join_tokens, token_hashes
 from polysim.embeddings.quantizing import PackedTable
-from polysim.embeddings.subwords import Lexicon, join_tokens, token_hashes
 from polysim.kernels import encoding
 from polysim.ragged import Floats
 from polysim.tokenization.tokenizer import Tokenizer

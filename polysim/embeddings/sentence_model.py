@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from polysim.corpus.token_ids import Text
+from polysim.embeddings.lexicon import Lexicon, token_hashes
 from polysim.embeddings.pooling import Table, gather, weighted_sums
 from polysim.embeddings.quantizing import PackedTable
-from polysim.embeddings.subwords import Lexicon, token_hashes
 from polysim.embeddings.words import WordVectors
 from polysim.hashing import GOLDEN, mix
 from polysim.metrics import Rows, unit_rows
@@ -43,6 +43,7 @@ class SentenceModel(Model):
 
     kind: ClassVar[str] = "sentences"
     ignores_unknown_tokens: ClassVar[bool] = False
+    folds_words: ClassVar[bool] = False
 
     lexicon: Lexicon
     table: Table
@@ -80,15 +81,16 @@ class SentenceModel(Model):
     def coverage(self, texts: Iterable[Text]) -> Floats:
         """A token without a row of its own counts for the share of it that known n-grams cover."""
         corpus = self.token_ids(texts)
-        shares = self.lexicon.spell_out(corpus.tokens).covered
-        totals = np.bincount(corpus.rows.row_numbers(), shares[corpus.rows.values], len(corpus.rows))
-        return totals / np.maximum(corpus.rows.lengths, 1)
+        return corpus.mean_of(self.lexicon.spell_out(corpus.tokens).covered)
 
     @cached_property
     def words(self) -> WordVectors:
         """The words with rows of their own. Any other is built from its parts when it is looked up."""
         vectors = gather(self.table, np.arange(len(self.lexicon.words)))
-        return WordVectors(self.lexicon.words, vectors, None, self.tokenizer, compose=self._compose)
+        return WordVectors(self.lexicon.words, vectors, None, self.tokenizer, self)
+
+    def compose(self, words: list[str]) -> tuple[Floats, Floats]:
+        return np.array([self.token_vectors(self.tokens(word)).sum(axis=0) for word in words]), self.coverage(words)
 
     def shares_space(self, a: Script, b: Script) -> bool:
         return a == b or any(a in group and b in group for group in self.linked_scripts)
@@ -167,10 +169,6 @@ class SentenceModel(Model):
 
         assert isinstance(self.table, PackedTable)
         return BulkEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
-
-    def _compose(self, word: str) -> Floats | None:
-        tokens = self.tokens(word)
-        return self.token_vectors(tokens).sum(axis=0) if self.coverage([tokens])[0] else None
 
 
 def _damp_repeats(rows: Ragged) -> Floats:

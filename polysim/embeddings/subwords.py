@@ -1,102 +1,119 @@
-"""Which rows of a table spell a token: its own if it has one, and otherwise those of its n-grams.
+"""Character n-grams of words, and their vectors (Bojanowski and others, 2017). Saved models depend on the keys."""
 
-An n-gram is up to four UTF-16 units of the token with a space at each end, packed from the high end of a
-64-bit key, so that a whole batch is matched without making strings. A row already includes the rows of the
-shorter n-grams that it starts with, so only the longest match at each position is needed.
-"""
-
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import repeat
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Self
 
 import numpy as np
 
-from polysim.hashing import mix
+from polysim.embeddings.pooling import weighted_sums
+from polysim.errors import check_count
+from polysim.metrics import unit_rows
+from polysim.model import check_shape
 from polysim.ragged import Floats, Ints, Ragged
+from polysim.store import Saved
+from polysim.text import to_jamo
 
-# The first one, two, three and four units of a key.
-MASKS = np.array([(1 << 64) - (1 << 64 - 16 * length) for length in (1, 2, 3, 4)], np.uint64)
-
-
-class Spelling(NamedTuple):
-    rows: Ragged  # of each token
-    covered: Floats  # the share of each token that its rows stand for
-    unknown: Ints  # the tokens without a row of their own
-
-
-@dataclass(eq=False)
-class Lexicon:
-    """The rows of `words` come first, then those of `ngrams`, which are sorted keys."""
-
-    words: list[str]
-    ngrams: Ints
-
-    def __len__(self) -> int:
-        return len(self.words) + len(self.ngrams)
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return dict(zip(self.words, range(len(self.words)), strict=True))
-
-    def spell_out(self, tokens: list[str]) -> Spelling:
-        own = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
-        unknown, covered = np.flatnonzero(own < 0), np.ones(len(tokens))
-        rows = Ragged.one_each(own)
-        if not len(unknown):
-            return Spelling(rows, covered, unknown)
-        keys = windows([tokens[at] for at in unknown.tolist()])
-        spelt = self.ngram_rows(keys)
-        covered[unknown] = np.minimum(spelt.lengths / np.maximum(keys.lengths - 1, 1), 1)
-        order = np.arange(len(tokens))
-        order[unknown] = len(tokens) + np.arange(len(unknown))
-        return Spelling(Ragged.concatenate([rows, spelt]).take(order), covered, unknown)
-
-    def ngram_rows(self, keys: Ragged) -> Ragged:
-        """For the `windows` of each token, the longest known n-gram at each position that has one."""
-        return Ragged(self.longest_matches(keys.values), keys.offsets).drop_negative()
-
-    def longest_matches(self, keys: Ints) -> Ints:
-        """The row of the longest n-gram that each key starts with, or -1."""
-        rows = np.full(len(keys), -1)
-        pending = keys.argsort()  # sorted keys are found faster
-        for mask in MASKS[::-1] if len(self.ngrams) else ():
-            wanted = keys[pending] & mask
-            at = np.minimum(self.ngrams.searchsorted(wanted), len(self.ngrams) - 1)
-            found = self.ngrams[at] == wanted
-            rows[pending[found]] = len(self.words) + at[found]
-            pending = pending[~found]
-        return rows
+_FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)
+_WORDS_AT_A_TIME = 4096
+# How many letters a character counts for, from each code point on: a kana is a syllable, and a kanji nearly a word.
+_STARTS = np.array([0, 0x3041, 0x3100, 0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x40000])
+_LETTERS = np.array([1, 2, 1, 3, 1, 3, 1, 3, 1], np.int16)
 
 
-def join_tokens(tokens: list[str], byte_order: str) -> bytes:
-    """UTF-16 with a space before each token and after the last, then padding. A space in a token becomes _."""
-    joined = " ".join(["", *tokens, "\0\0"])
-    if joined.count(" ") != len(tokens) + 1:
-        joined = " ".join(["", *(token.replace(" ", "_") for token in tokens), "\0\0"])
-    return joined.encode(f"utf-16-{byte_order}", "surrogatepass")
+@dataclass(frozen=True)
+class Ngrams:
+    """Cuts a word, between < and >, into n-grams of `min_n` to `max_n` letters, and gives each a key.
+
+    With `buckets` it is fastText's way: every character is a letter, and keys are hashes modulo `buckets`.
+    Otherwise Hangul is spelt as jamo, kana and kanji count for several letters, and a key is the whole hash.
+    """
+
+    min_n: int
+    max_n: int
+    buckets: int = 0
+
+    def keys(self, words: list[str]) -> Ragged:
+        starts = range(0, len(words), _WORDS_AT_A_TIME)
+        return Ragged.concatenate([self._keys(words[start : start + _WORDS_AT_A_TIME]) for start in starts])
+
+    def _keys(self, words: list[str]) -> Ragged:
+        wrapped = [f"<{word if self.buckets else to_jamo(word)}>" for word in words]
+        joined, lengths = "".join(wrapped), np.array(list(map(len, wrapped)))
+        data = np.frombuffer(joined.encode(errors="surrogatepass") + bytes(3), np.int8)
+        first_bytes = np.flatnonzero(data[:-2] & -64 != -128)  # of each character, and one past the end
+        sizes, signed = np.diff(first_bytes), data.astype(np.uint32)  # fastText extends each byte's sign
+        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+        letters = np.ones(len(codes), np.int16) if self.buckets else _LETTERS[_STARTS.searchsorted(codes, "right") - 1]
+        ends = lengths.cumsum()
+        remaining = ends.repeat(lengths) - np.arange(len(codes))
+
+        longest = min(self.max_n, int(lengths.max()))
+        keys, wanted = np.zeros((len(codes), longest), np.uint32), np.zeros((len(codes), longest), bool)
+        hashes, width = np.full(len(codes), _FNV_START), np.zeros(len(codes), np.int64)
+        for extra in range(longest):
+            hashes, width = hashes[: len(codes) - extra], width[: len(codes) - extra] + letters[extra:]
+            for byte in range(sizes.max()):
+                mixed = (hashes ^ signed[first_bytes[extra:-1] + byte]) * _FNV_FACTOR
+                hashes = np.where(sizes[extra:] > byte, mixed, hashes)
+            keys[: len(hashes), extra] = hashes
+            wanted[: len(hashes), extra] = (
+                (width >= self.min_n) & (width <= self.max_n) & (remaining[: len(hashes)] > extra)
+            )
+        wanted[ends - 1, :1] = wanted[ends - lengths, :1] = False  # a bracket alone
+        if self.buckets:
+            wanted &= np.array([word != "</s>" for word in words]).repeat(lengths)[:, None]  # fastText's end of line
+        values = keys[wanted].astype(np.int64) % (self.buckets or 1 << 32)
+        return Ragged.from_lengths(values, np.add.reduceat(wanted.sum(axis=1), ends - lengths))
 
 
-def token_hashes(tokens: list[str]) -> Ints:
-    """For each token, the sum of a hash of each of its units and that unit's place."""
-    keys = windows(tokens)
-    places = np.arange(len(keys.values)) - keys.offsets[:-1].repeat(keys.lengths)
-    return np.add.reduceat(mix(places.astype(np.uint64) << 16 | keys.values >> 48), keys.offsets[:-1])
+@dataclass(frozen=True, eq=False)
+class Subwords:
+    """A vector for each of some n-gram keys, which are sorted. A model that was aligned also has a `centre`."""
 
+    ngrams: Ngrams
+    keys: Ints
+    vectors: Floats
+    centre: Floats | None = None
 
-def windows(tokens: list[str]) -> Ragged:
-    """For each token, a key of the four units from each position: its leading space, then each of its own."""
-    # Keys run on into the next token, but no n-gram has a space inside it, so those units match nothing.
-    data = join_tokens(tokens, "be")
-    keys = np.ndarray(len(data) // 2 - 3, ">u8", data, strides=2).astype(np.uint64)
-    return Ragged(keys, np.flatnonzero(np.frombuffer(data, ">u2") == ord(" ")))
+    @property
+    def folds_words(self) -> bool:
+        return not self.ngrams.buckets
 
+    def compose(self, words: list[str]) -> tuple[Floats, Floats]:
+        """The mean of each word's n-grams, in which an unknown one is zero, and the share that are known."""
+        sums, known, lengths = self.sums(words)
+        vectors = sums / np.maximum(lengths, 1).astype(np.float32)[:, None]
+        if self.centre is not None:
+            vectors = unit_rows(unit_rows(vectors) - self.centre) * (known > 0)[:, None]
+        return vectors, known / np.maximum(lengths, 1)
 
-def spell(keys: Ints) -> list[str]:
-    data = keys.astype(">u8").tobytes()
-    return [data[at : at + 8].decode("utf-16-be", "surrogatepass").rstrip("\0") for at in range(0, len(data), 8)]
+    def sums(self, words: list[str]) -> tuple[Floats, Ints, Ints]:
+        """For each word: the sum of its known n-grams, how many those are, and how many it has in all."""
+        keys = self.ngrams.keys(words)
+        if not len(self.keys):
+            places = np.full(len(keys.values), -1)
+        else:
+            places = np.minimum(self.keys.searchsorted(keys.values), len(self.keys) - 1)
+            places[self.keys[places] != keys.values] = -1
+        rows = Ragged(places, keys.offsets).drop_negative()
+        return weighted_sums(self.vectors, rows), rows.lengths, keys.lengths
 
+    def add_to(self, saved: Saved) -> None:
+        saved.settings["subwords"] = asdict(self.ngrams)
+        saved.arrays |= {"ngram_keys": self.keys, "ngram_vectors": self.vectors}
+        if self.centre is not None:
+            saved.arrays["ngram_centre"] = self.centre
 
-def without_last_unit(keys: Ints) -> Ints:
-    length = sum((keys & ~mask != 0).astype(np.int64) for mask in MASKS[:-1])
-    return keys & np.concatenate([np.zeros(1, np.uint64), MASKS])[length]  # type: ignore[no-any-return]
+    @classmethod
+    def from_saved(cls, saved: Saved, dimensions: int) -> Self:
+        for name, value in saved.settings["subwords"].items():
+            check_count(name, value, 0)
+        keys, vectors, centre = (
+            saved.arrays["ngram_keys"],
+            saved.arrays["ngram_vectors"],
+            saved.arrays.get("ngram_centre"),
+        )
+        check_shape("ngram_vectors", vectors, (len(keys), dimensions))
+        if centre is not None:
+            check_shape("ngram_centre", centre, (dimensions,))
+        return cls(Ngrams(**saved.settings["subwords"]), keys, vectors, centre)

@@ -1,7 +1,7 @@
 """A model made of word vectors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -9,19 +9,22 @@ import numpy as np
 
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.pooling import POOLINGS, remove_direction, sif_weights, weighted_sums
+from polysim.embeddings.subwords import Subwords
 from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
 from polysim.metrics import unit_rows
 from polysim.model import Model, check_shape
-from polysim.ragged import Floats, Ragged
+from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
+_BATCH_TOKENS = 1 << 19  # bounds the working memory
+
 
 @dataclass(eq=False, repr=False)
 class WordModel(Model):
-    """A text's vector is the mean of its known words' vectors.
+    """A text's vector is the mean of its words' vectors.
 
     With `pooling="sif"` frequent words weigh less, and the direction common to all texts is removed.
     """
@@ -32,7 +35,7 @@ class WordModel(Model):
     tokenizer: Tokenizer
     options: dict[str, Any]
     losses: list[float]
-    output_weights: Floats
+    output_weights: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # for training on
     pooling: str = "sif"
 
     def __repr__(self) -> str:
@@ -40,43 +43,52 @@ class WordModel(Model):
         return f"<WordModel {self.options['method']}: {words:,} words x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        rows = self.token_ids(texts).known_rows(self.words.index)
-        means = self._pool(rows)
-        means /= np.maximum(rows.lengths, 1)[:, None]
+        corpus = self.token_ids(texts)
+        means = np.empty((len(corpus.rows), self.words.vectors.shape[1]), np.float32)
+        for span, batch in corpus.batches(_BATCH_TOKENS):
+            sums, lengths = self._pool(batch.tokens, batch.rows)
+            means[span] = sums / np.maximum(lengths, 1)[:, None]
         return means
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        return self.token_ids(texts).share_known(self.words.index)
+        corpus = self.token_ids(texts)
+        return corpus.mean_of(self.words.embed(corpus.tokens).shares)
 
     def word_parts(self, text: str) -> tuple[list[str], Floats]:
         corpus = self.token_ids([text])
-        one_each = Ragged.one_each(corpus.numbers_in(self.words.index))
-        return corpus.tokens, self._pool(one_each.drop_negative()) * corpus.counts()[:, None]
+        parts, _ = self._pool(corpus.tokens, Ragged.one_each(np.arange(len(corpus.tokens))))
+        return corpus.tokens, parts * corpus.counts()[:, None]
+
+    def with_vectors(self, vectors: Floats, subwords: Subwords | None) -> Self:
+        return replace(self, words=WordVectors(self.words.keys, vectors, self.words.counts, self.tokenizer, subwords))
 
     def fitted_tokenizer(self) -> Tokenizer:
         return self.tokenizer
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        keys, vectors, counts = saved.strings["words"], saved.arrays["vectors"], saved.arrays["counts"]
-        check_shape("vectors", vectors, (len(keys), vectors.shape[-1]))
-        check_shape("counts", counts, (len(keys),))
         settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
-        words = WordVectors(keys, vectors, counts, tokenizer)
-        output_weights = saved.arrays["output_weights"]
+        words, output_weights = WordVectors.from_saved(saved, tokenizer), saved.arrays["output_weights"]
+        if len(output_weights):
+            check_shape("output_weights", output_weights, (len(output_weights), words.vectors.shape[1]))
         return cls(words, tokenizer, settings["options"], settings["losses"], output_weights, settings["pooling"])
 
     def to_saved(self) -> Saved:
-        settings = {"options": self.options, "pooling": self.pooling, "losses": self.losses}
-        arrays = {"vectors": self.words.vectors, "counts": self.words.counts, "output_weights": self.output_weights}
-        return with_tokenizer(Saved(self.kind, settings, {"words": self.words.keys}, arrays), self.tokenizer)
+        saved = Saved(self.kind, {"options": self.options, "pooling": self.pooling, "losses": self.losses})
+        saved.arrays["output_weights"] = self.output_weights
+        return with_tokenizer(self.words.add_to(saved), self.tokenizer)
 
-    def _pool(self, rows: Ragged) -> Floats:
+    def _pool(self, tokens: list[str], texts: Ragged) -> tuple[Floats, Ints]:
+        """The sum for each text, and how many of its tokens count."""
         check_choice("pooling", self.pooling, POOLINGS)
+        vectors, rows, shares = self.words.embed(tokens)
+        texts = texts.renumber(np.where(shares > 0, np.arange(len(tokens)), -1))
         if self.pooling == "mean":
-            return weighted_sums(self.words.vectors, rows)
-        sums = weighted_sums(self.words.vectors, rows, self._sif_weights[rows.values])
-        return remove_direction(sums, self._common_direction)
+            return weighted_sums(vectors, texts), texts.lengths
+        weights = np.where(rows >= 0, self._sif_weights[rows], np.float32(1))
+        return remove_direction(
+            weighted_sums(vectors, texts, weights[texts.values]), self._common_direction
+        ), texts.lengths
 
     @cached_property
     def _sif_weights(self) -> Floats:

@@ -1,26 +1,44 @@
-"""Word vectors, and queries on them."""
+"""Word vectors: how a word is found, or built when it has no row."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TypeAlias
+from itertools import repeat
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from polysim.errors import PolysimError, UnknownWordError, check_count
-from polysim.metrics import unit_rows
+from polysim.embeddings.named_vectors import Key, NamedVectors
+from polysim.embeddings.subwords import Subwords
+from polysim.errors import PolysimError, UnknownWordError
+from polysim.model import check_shape
 from polysim.ragged import Floats, Ints
+from polysim.store import Saved
+from polysim.text import normalize, normalize_all
 from polysim.tokenization.saving import MissingTokenizer
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.topk import top_k
 
-Term: TypeAlias = str | Floats
+_LONGEST_ENDING = 5  # syllables
 
 
-class WordVectors:
+class Composer(Protocol):
+    @property
+    def folds_words(self) -> bool:
+        """Whether it wants words normalised as the tokenizer does."""
+
+    def compose(self, words: list[str]) -> tuple[Floats, Floats]:
+        """A vector for each word, and the share of the word that it stands for."""
+
+
+class Embedded(NamedTuple):
+    vectors: Floats
+    rows: Ints  # -1 for a token that was composed, or is unknown
+    shares: Floats  # of each token that its vector stands for; 0 if it has none
+
+
+class WordVectors(NamedVectors):
     """A vector for each word, most frequent first.
 
-    A word is looked up as given, then normalised, then built from its parts by `compose` if there is one.
+    A word is looked up as given, then normalised, then built from its parts by `composer` if there is one.
     Without `counts`, they are estimated from the order by Zipf's law.
     """
 
@@ -30,84 +48,92 @@ class WordVectors:
         vectors: Floats,
         counts: Ints | None,
         tokenizer: Tokenizer,
-        compose: Callable[[str], Floats | None] = lambda word: None,
+        composer: Composer | None = None,
     ) -> None:
-        self.keys = keys
-        self.vectors = vectors
+        super().__init__(keys, vectors)
         self.counts: Ints = 10 * len(keys) // np.arange(1, len(keys) + 1) if counts is None else counts
-        self._tokenizer, self._compose = tokenizer, compose
+        self.composer, self._tokenizer = composer, tokenizer
 
-    def __len__(self) -> int:
-        return len(self.keys)
+    @property
+    def subwords(self) -> Subwords | None:
+        return self.composer if isinstance(self.composer, Subwords) else None
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.keys)
+    def most_frequent(self, count: int) -> int:
+        """How many rows hold the `count` most frequent words: all of them, if a file gave no such order."""
+        return min(count, len(self)) if self.counts[0] > 1 else len(self)
 
-    def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.find(word) is not None
-
-    def __getitem__(self, word: str) -> Floats:
-        row = self.find(word)
-        vector = self._compose(word) if row is None else np.array(self.vectors[row])
-        if vector is None:
-            raise self._unknown(word)
-        return vector
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        """The row of each word."""
-        return dict(zip(self.keys, range(len(self.keys)), strict=True))
-
-    @cached_property
-    def unit_vectors(self) -> Floats:
-        return unit_rows(self.vectors)  # type: ignore[no-any-return]
-
-    def find(self, word: str) -> int | None:
+    def find(self, key: Key) -> int | None:
         """The row of a word, or None."""
-        if not isinstance(word, str):
-            raise PolysimError(f"A word is a string, not {type(word).__name__}.")
-        row = self.index.get(word)
-        return self.index.get(self._tokenizer.fold(word)) if row is None else row
+        if not isinstance(key, str):
+            raise PolysimError(f"A word is a string, not {type(key).__name__}.")
+        row = self.index.get(key)
+        return self._find_folded(normalize(key).casefold()) if row is None else row
 
-    def most_similar(
-        self, positive: Term | Iterable[Term] = (), negative: Term | Iterable[Term] = (), topn: int = 10
-    ) -> list[tuple[str, float]]:
-        """The words nearest to the sum of `positive` less the sum of `negative`, with their cosines.
+    def embed(self, tokens: list[str]) -> Embedded:
+        """Vectors for tokens. Without subwords, a Korean token may count as the word that it begins with."""
+        rows = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
+        missed = np.flatnonzero(rows < 0).tolist()
+        for at, folded in zip(missed, map(str.casefold, normalize_all([tokens[at] for at in missed])), strict=True):
+            rows[at] = self._find_stem(folded)
+        shares = (rows >= 0).astype(np.float64)
+        vectors, unknown = self.vectors[rows], np.flatnonzero(rows < 0)
+        vectors[unknown] = 0
+        if self.composer and len(unknown):
+            words = [tokens[at] for at in unknown.tolist()]
+            words = self._tokenizer.fold_all(words) if self.composer.folds_words else words
+            vectors[unknown], shares[unknown] = self.composer.compose(words)
+        return Embedded(vectors, rows, shares)
 
-        Words count as unit vectors and are left out of the result; raw vectors count as they are.
-        """
-        check_count("topn", topn)
-        terms = [(term, sign) for group, sign in ((positive, 1), (negative, -1)) for term in _listed(group)]
-        if not terms:
-            raise PolysimError("most_similar needs at least one word or vector.")
-        query = np.sum([sign * self._direction(term) for term, sign in terms], axis=0, keepdims=True)
-        asked = {self.find(term) for term, _ in terms if isinstance(term, str)} - {None}
-        rows, cosines = top_k(unit_rows(query), self.unit_vectors, topn, np.array([list(asked)], np.int64))
-        found = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
-        return [(self.keys[row], min(cosine, 1.0)) for row, cosine in found if row not in asked]
+    def add_to(self, saved: Saved) -> Saved:
+        saved.strings["words"] = self.keys
+        saved.arrays |= {"vectors": self.vectors, "counts": self.counts}
+        if self.subwords:
+            self.subwords.add_to(saved)
+        return saved
 
-    def _direction(self, term: Term) -> Floats:
-        if isinstance(term, str):
-            return unit_rows(self[term][None])[0]  # type: ignore[no-any-return]
-        if getattr(term, "shape", None) != self.vectors.shape[1:]:
-            raise PolysimError(f"Give words, or NumPy vectors of {self.vectors.shape[1]} numbers like this model's.")
-        return term.astype(np.float32)
+    @classmethod
+    def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
+        keys, vectors, counts = saved.strings["words"], saved.arrays["vectors"], saved.arrays["counts"]
+        check_shape("vectors", vectors, (len(keys), vectors.shape[-1]))
+        check_shape("counts", counts, (len(keys),))
+        if counts.dtype != np.int64 or counts.min() < 1 or counts.sum(dtype=np.float64) > 2**62:
+            raise ValueError("its counts are not counts")
+        subwords = Subwords.from_saved(saved, vectors.shape[1]) if "subwords" in saved.settings else None
+        return cls(keys, vectors, counts, tokenizer, subwords)
 
-    def _unknown(self, word: str) -> UnknownWordError:
-        parts = [] if isinstance(self._tokenizer.plugin, MissingTokenizer) else self._tokenizer(word)
-        folded = self._tokenizer.fold(word)
+    @cached_property
+    def _other_spellings(self) -> dict[str, int]:
+        """The keys that normalising changes, as a cased file has, each under its normal form."""
+        folded = list(map(str.casefold, normalize_all(self.keys)))
+        return {folded[row]: row for row in reversed(range(len(folded))) if folded[row] != self.keys[row]}
+
+    def _find_folded(self, folded: str) -> int | None:
+        row = self.index.get(folded)
+        row = self._other_spellings.get(folded) if row is None else row
+        return self._find_folded(folded.replace(" ", "_")) if row is None and " " in folded else row
+
+    def _find_stem(self, folded: str) -> int:
+        """The row of a token, or of most of it if the rest is Hangul (a particle or an ending), or -1."""
+        row, length = self._find_folded(folded), len(folded)
+        shortest = length if self.composer else max(1, length // 2, length - _LONGEST_ENDING)
+        while row is None and length > shortest and "가" <= folded[length - 1] <= "힣":
+            length -= 1
+            row = self._find_folded(folded[:length])
+        return -1 if row is None else row
+
+    def _without_row(self, key: str) -> Floats:
+        if self.composer:
+            vectors, _, shares = self.embed([key])
+            if shares[0]:
+                return vectors[0]  # type: ignore[no-any-return]
+        parts = [] if isinstance(self._tokenizer.plugin, MissingTokenizer) else self._tokenizer(key)
+        folded = self._tokenizer.fold(key)
         letters = set(folded)
-        candidates = [key for key in self.keys if abs(len(key) - len(folded)) <= 2 and key[:1] in letters]
+        candidates = [word for word in self.keys if abs(len(word) - len(folded)) <= 2 and word[:1] in letters]
         if len(parts) > 1:
             hint = f"The tokenizer splits it into {', '.join(map(repr, parts))}."
         elif near := difflib.get_close_matches(folded, candidates):
             hint = f"Did you mean {' or '.join(map(repr, near))}?"
         else:
             hint = "Train on text that has it at least min_count times."
-        return UnknownWordError(f"{word!r} is not among this model's {len(self):,} words. {hint}")
-
-
-def _listed(terms: Term | Iterable[Term] | None) -> list[Term]:
-    if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
-        return [terms]
-    return [] if terms is None else list(terms)
+        raise UnknownWordError(f"{key!r} is not among this model's {len(self):,} words. {hint}")

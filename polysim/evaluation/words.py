@@ -7,7 +7,9 @@ import numpy as np
 from polysim.corpus.files import read_lines
 from polysim.corpus.reader import Pair
 from polysim.embeddings.aligned_model import AlignedModel
+from polysim.embeddings.document_model import DocumentModel
 from polysim.embeddings.word_model import WordModel
+from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.evaluation.sentences import texts_of
@@ -36,7 +38,12 @@ def read_analogies(path: Path, encoding: str | None) -> list[list[str]]:
 
 
 def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Evaluation:
-    vectors, rows = _look_up(model, texts_of(pairs), restrict_vocab)
+    words, table = texts_of(pairs), _word_table(model)
+    if table and table.composer:
+        embedded = table.embed(words)
+        vectors, rows = unit_rows(embedded.vectors), np.where(embedded.shares > 0, np.arange(len(words)), -1)
+    else:
+        vectors, rows = _look_up(model, words, restrict_vocab)
     a, b = rows.reshape(2, -1)
     known = (a >= 0) & (b >= 0)
     cosines = (vectors[a[known]] * vectors[b[known]]).sum(axis=1)
@@ -47,7 +54,7 @@ def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Eval
 def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab: int) -> Evaluation:
     """The answer to `a b c ?` is the word nearest to b - a + c, other than those three."""
     vectors, rows = _look_up(model, [word for question in questions for word in question], restrict_vocab)
-    if not isinstance(model, WordModel | AlignedModel):
+    if not _word_table(model):
         notify(
             f"This model has no list of one language's words, so it chooses among the file's {vectors.shape[0]:,} "
             "words only. That is easier than what word vectors are asked."
@@ -60,12 +67,16 @@ def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab:
     return Evaluation({"accuracy": accuracy}, len(rows) / len(questions), len(questions))
 
 
+def _word_table(model: Model) -> WordVectors | None:
+    return model.words if isinstance(model, WordModel | AlignedModel | DocumentModel) else None
+
+
 def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows, Ints]:
     """Unit vectors, and each word's row in them or -1. A model without a word list encodes the given words."""
-    if isinstance(model, WordModel | AlignedModel):
-        found = [model.words.find(word) for word in words]
-        rows = np.array([-1 if row is None or row >= restrict_vocab else row for row in found])
-        return unit_rows(model.words.vectors[:restrict_vocab]), rows
+    if table := _word_table(model):
+        size = table.most_frequent(restrict_vocab)
+        rows = np.array([-1 if row is None or row >= size else row for row in map(table.find, words)])
+        return unit_rows(table.vectors[:size]), rows
     distinct, rows = np.unique(np.array([word.casefold() for word in words], object), return_inverse=True)
     vectors = unit_rows(model.encode(distinct.tolist()))
     return vectors, np.where(squared_norms(vectors)[rows] > 0, rows, -1)

@@ -5,18 +5,19 @@ all its scores come first, then one pass over the dimensions with six output row
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polysim.kernels.compiling import inlined, kernel
-from polysim.kernels.samples import Samples
+from polysim.kernels.samples import MOST_ERROR, Samples
 from polysim.kernels.simd import LANES, VECTOR_BYTES, address, clamp, load, load_splat, prefetch, six_sums, splat, store
 from polysim.memory import CACHE_LINE, aligned_zeros
 from polysim.ragged import Floats, Ints
 
 _BLOCK = 6  # output rows at a time
-_PREFETCH_AHEAD = 2  # samples
+_SAMPLES_AHEAD, _OUTPUTS_AHEAD = 3, 24  # how early rows are prefetched
+_LONG_BAG, _MOST_NGRAMS = 11, 32
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
@@ -25,54 +26,64 @@ def padded_width(vector_size: int) -> int:
     return -(-vector_size // floats) * floats
 
 
-def update(
-    inputs: Floats, outputs: Floats, vector_size: int, samples: Samples, count: int, rate: float, loss_every: int
-) -> tuple[float, int]:
-    """Take a step on each of the first `count` samples in turn. The tables' padding must be zero.
+class Scratch(NamedTuple):
+    rows: Floats
+    scores: Floats
+    addresses: Ints
 
-    Returns the summed loss and the number of bags of every `loss_every`-th sample; logarithms are slow.
+    @classmethod
+    def of(cls, bags: int, width: int) -> "Scratch":
+        rows = aligned_zeros((2 * bags + 1) * width)
+        return cls(rows, np.zeros((2, bags, LANES), np.float32), np.zeros((2, bags), np.int64))
+
+
+def update(
+    inputs: Floats, outputs: Floats, vector_size: int, samples: Samples, rate: float, loss_every: int, frozen: int = 0
+) -> tuple[float, int]:
+    """Take a step on each sample in turn. The tables' padding must be zero.
+
+    Returns the summed loss and the number of scores of every `loss_every`-th sample; logarithms are slow.
     """
-    most_bags = int(np.diff(samples.sample_bags[: count + 1]).max(initial=0))
-    rows = aligned_zeros((2 * most_bags + 1) * inputs.shape[1])
-    scores = np.zeros((2, most_bags, LANES), np.float32)
-    addresses = np.zeros((2, most_bags), np.int64)
-    return _update(inputs, outputs, vector_size, samples, count, rate, loss_every, rows, scores, addresses)
+    bags = np.diff(samples.sample_bags)
+    scratch = Scratch.of(int(bags.max(initial=0)), inputs.shape[1])
+    return update_in_turn((inputs, outputs), vector_size, samples, len(bags), rate, loss_every, frozen, scratch)
 
 
 @kernel
-def _update(
-    input_table: Floats,
-    output_table: Floats,
+def update_in_turn(
+    tables: tuple[Floats, Floats],
     vector_size: int,
     samples: Samples,
     count: int,
     rate: float,
     loss_every: int,
-    scratch: Floats,
-    scores: Floats,
-    addresses: Ints,
+    frozen: int,
+    scratch: Scratch,
 ) -> tuple[float, int]:
-    inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs = samples
-    stride, size = 4 * input_table.shape[1], VECTOR_BYTES * -(-vector_size // LANES)
-    inputs_at, outputs_at = address(input_table), address(output_table)
-    spare_row = address(scratch)  # fills out a short group of rows, and stays zero
+    inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs, regression = samples
+    spare_rows, scores, addresses = scratch
+    stride, size = 4 * tables[0].shape[1], VECTOR_BYTES * -(-vector_size // LANES)
+    inputs_at, outputs_at = address(tables[0]), address(tables[1])
+    spare_row = address(spare_rows)  # fills out a short group of rows, and stays zero
     means, receivers = addresses[0], addresses[1]  # where each bag's mean is, and where its gradient goes
     scores_at = address(scores)
     errors_at = scores_at + len(receivers) * VECTOR_BYTES
     block = np.zeros((2, LANES), np.float32)  # the labels of a block, and its rates: zero past its end
-    loss, loss_bags, next_loss = 0.0, 0, 0
+    loss, loss_scores, next_loss = 0.0, 0, 0 if loss_every else -1
+    all_outputs, fetched = sample_outputs[_U(count)], 0
 
     for sample in range(count):
-        ahead = min(sample + _PREFETCH_AHEAD, count - 1)
-        for at in range(sample_outputs[_U(ahead)], sample_outputs[_U(ahead + 1)]):
-            _prefetch_row(outputs_at + outputs[_U(at)] * stride, stride)
-        _prefetch_row(inputs_at + inputs[_U(bag_offsets[_U(sample_bags[_U(ahead + 1)])] - 1)] * stride, stride)
+        # Of a context only the last word is new, but a long bag is made of n-grams that are all far apart.
+        ahead = sample_bags[_U(min(sample + _SAMPLES_AHEAD, count))]
+        start, stop = bag_offsets[_U(ahead - 1)], bag_offsets[_U(ahead)]
+        for at in range(max(start, stop - _MOST_NGRAMS) if stop - start > _LONG_BAG else stop - 1, stop):
+            _prefetch_row(inputs_at + inputs[_U(at)] * stride, stride)
 
         first_bag = sample_bags[_U(sample)]
         bags = sample_bags[_U(sample + 1)] - first_bag
         for bag in range(bags):
             start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
-            if stop - start == 1:
+            if stop - start == 1 and inputs[_U(start)] >= frozen:
                 means[_U(bag)] = receivers[_U(bag)] = inputs_at + inputs[_U(start)] * stride
                 continue
             mean = means[_U(bag)] = spare_row + (2 * bag + 1) * stride
@@ -93,6 +104,9 @@ def _update(
         measured = sample == next_loss
         last_output = sample_outputs[_U(sample + 1)]
         for first in range(sample_outputs[_U(sample)], last_output, _BLOCK):
+            while fetched < min(first + _OUTPUTS_AHEAD, all_outputs):
+                _prefetch_row(outputs_at + outputs[_U(fetched)] * stride, stride)
+                fetched += 1
             used = min(_BLOCK, last_output - first)
             for lane in range(_BLOCK):
                 block[0, lane] = labels[_U(first + min(lane, used - 1))]
@@ -109,25 +123,34 @@ def _update(
                 store(scores_at + bag * VECTOR_BYTES, _dots(means[_U(bag)], rows, size))
             wanted, rates = load(address(block)), load(address(block) + VECTOR_BYTES)
             for bag in range(bags):
-                predicted = _sigmoid(load(scores_at + bag * VECTOR_BYTES))
-                store(errors_at + bag * VECTOR_BYTES, rates * (wanted - predicted))
-            if bags == 1:
+                score = load(scores_at + bag * VECTOR_BYTES)
+                error = (
+                    clamp(wanted - score, splat(-MOST_ERROR), splat(MOST_ERROR))
+                    if regression
+                    else wanted - _sigmoid(score)
+                )
+                store(errors_at + bag * VECTOR_BYTES, rates * error)
+            if frozen:
+                for bag in range(bags):
+                    _add_input_gradient(rows, errors_at + bag * VECTOR_BYTES, receivers[_U(bag)], size)
+            elif bags == 1:
                 _add_gradients_of_one(rows, means[0], errors_at, receivers[0], size)
             else:
                 _add_gradients(rows, means, errors_at, receivers, bags, size)
             if measured:
                 for bag in range(bags):
                     for lane in range(used):
-                        loss += _cross_entropy(scores[0, bag, lane], block[0, lane])
+                        loss += _loss(scores[0, bag, lane], block[0, lane], regression)
+                loss_scores += bags * used
 
         for bag in range(bags):
             start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
             if stop - start > 1:
                 for at in range(start, stop):
-                    _add_into(inputs_at + inputs[_U(at)] * stride, receivers[_U(bag)], size)
-        if measured:
-            loss_bags, next_loss = loss_bags + bags, next_loss + loss_every
-    return loss, loss_bags
+                    if inputs[_U(at)] >= frozen:
+                        _add_into(inputs_at + inputs[_U(at)] * stride, receivers[_U(bag)], size)
+        next_loss += measured * loss_every
+    return loss, loss_scores
 
 
 @inlined
@@ -166,14 +189,28 @@ def _sigmoid(scores: Any) -> Any:
 @inlined
 def _add_gradients_of_one(rows: tuple[int, ...], mean: int, errors: int, receiver: int, size: int) -> None:
     """With one bag, it is the six errors that stay in registers."""
-    e0, e1, e2 = load_splat(errors), load_splat(errors + 4), load_splat(errors + 8)
-    e3, e4, e5 = load_splat(errors + 12), load_splat(errors + 16), load_splat(errors + 20)
+    e0, e1, e2, e3, e4, e5 = _six_errors(errors)
     for offset in range(0, size, VECTOR_BYTES):
         h, total = load(mean + offset), load(receiver + offset)
         total = _exchange(rows[0] + offset, e0, h, _exchange(rows[1] + offset, e1, h, total))
         total = _exchange(rows[2] + offset, e2, h, _exchange(rows[3] + offset, e3, h, total))
         total = _exchange(rows[4] + offset, e4, h, _exchange(rows[5] + offset, e5, h, total))
         store(receiver + offset, total)
+
+
+@inlined
+def _add_input_gradient(rows: tuple[int, ...], errors: int, receiver: int, size: int) -> None:
+    e0, e1, e2, e3, e4, e5 = _six_errors(errors)
+    for offset in range(0, size, VECTOR_BYTES):
+        first = e0 * load(rows[0] + offset) + e1 * load(rows[1] + offset) + e2 * load(rows[2] + offset)
+        second = e3 * load(rows[3] + offset) + e4 * load(rows[4] + offset) + e5 * load(rows[5] + offset)
+        store(receiver + offset, load(receiver + offset) + (first + second))
+
+
+@inlined
+def _six_errors(at: int) -> tuple[Any, ...]:
+    first = load_splat(at), load_splat(at + 4), load_splat(at + 8)
+    return first[0], first[1], first[2], load_splat(at + 12), load_splat(at + 16), load_splat(at + 20)
 
 
 @inlined
@@ -215,5 +252,7 @@ def _add_gradients(rows: tuple[int, ...], means: Ints, errors_at: int, receivers
 
 
 @inlined
-def _cross_entropy(score: float, label: float) -> float:
+def _loss(score: float, label: float, regression: bool) -> float:
+    if regression:
+        return (score - label) ** 2 / 2
     return (score + abs(score)) / 2 - score * label + math.log1p(math.exp(-abs(score)))

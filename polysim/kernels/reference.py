@@ -3,14 +3,17 @@
 import torch
 from torch.nn import functional
 
-from polysim.kernels.samples import Samples
+from polysim.kernels.samples import MOST_ERROR, Samples
 from polysim.ragged import Ints
 
 
 def update(
-    inputs: torch.Tensor, outputs: torch.Tensor, samples: Samples, first: int, last: int, rate: float
+    inputs: torch.Tensor, outputs: torch.Tensor, samples: Samples, first: int, last: int, rate: float, frozen: int = 0
 ) -> tuple[torch.Tensor, int]:
-    """Take one step on the samples `first:last` together. Returns their summed loss and number of bags."""
+    """Take one step on the samples `first:last` together. Returns their summed loss and number of scores.
+
+    If some of the first input rows are `frozen`, they and all the outputs stay as they are.
+    """
 
     def on_device(array: Ints) -> torch.Tensor:
         return torch.from_numpy(array).to(inputs.device, torch.int64)
@@ -34,10 +37,16 @@ def update(
     means = functional.embedding_bag(input_rows, inputs, bag_offsets, mode="mean", include_last_offset=True)
     hidden, targets = means[bag], outputs[output_rows[output]]
     scores = (hidden * targets).sum(1)
-    errors = (rate * (labels[output] - scores.sigmoid()))[:, None]
+    wanted = labels[output]
+    errors = (
+        rate * (wanted - (scores if samples.regression else scores.sigmoid())).clamp(-MOST_ERROR, MOST_ERROR)[:, None]
+    )
 
-    outputs.index_add_(0, output_rows[output], errors * hidden)
+    if not frozen:
+        outputs.index_add_(0, output_rows[output], errors * hidden)
     # As in word2vec.c, every row of a bag gets the bag's whole gradient.
-    gradients = torch.zeros_like(means).index_add_(0, bag, errors * targets)
-    inputs.index_add_(0, input_rows, gradients.repeat_interleave(bag_offsets.diff(), dim=0))
-    return functional.binary_cross_entropy_with_logits(scores, labels[output], reduction="sum"), len(means)
+    gradients = torch.zeros_like(means).index_add_(0, bag, errors * targets).repeat_interleave(bag_offsets.diff(), 0)
+    inputs.index_add_(0, input_rows, gradients * (input_rows >= frozen)[:, None])
+    if samples.regression:
+        return (scores - wanted).square().sum() / 2, len(scores)
+    return functional.binary_cross_entropy_with_logits(scores, wanted, reduction="sum"), len(scores)

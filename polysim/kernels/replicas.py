@@ -30,7 +30,7 @@ class Replica:
     def merge(self, rate: float) -> None:
         # Every thread corrects the same error, so the sum of their changes would overshoot. This share makes
         # it what one thread would do in turn: all of a rare row's change, and the mean of a busy one's.
-        pulls = rate * self._pulls
+        pulls = np.maximum(rate * self._pulls, 1e-12)
         shares = np.expm1(-self._threads * pulls) / (self._threads * np.expm1(-pulls))
         _merge(self._shared, self._copy, self._before, shares.astype(np.float32))
 

@@ -1,10 +1,13 @@
 """What the update step works on."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim.ragged import Floats, Ints
+
+MOST_ERROR = 2.0  # that a step of a regression corrects; unbounded, the largest counts can make it diverge
 
 
 class Samples(NamedTuple):
@@ -20,14 +23,23 @@ class Samples(NamedTuple):
     outputs: Ints
     labels: Floats  # 1 for a row that the bags should predict, 0 for noise
     sample_outputs: Ints  # sample s has the outputs from sample_outputs[s] up to sample_outputs[s + 1]
+    regression: bool = False  # the labels are numbers for the scores to equal, as in GloVe
 
-    @classmethod
-    def with_room(cls, samples: int, inputs: int, outputs: int) -> "Samples":
-        return cls(
-            inputs=np.zeros(inputs, np.int32),
-            bag_offsets=np.zeros(inputs + 1, np.int32),
-            sample_bags=np.zeros(samples + 1, np.int32),
-            outputs=np.zeros(outputs, np.int32),
-            labels=np.zeros(outputs, np.float32),
-            sample_outputs=np.zeros(samples + 1, np.int32),
-        )
+
+class Room:
+    """Arrays that one thread fills again for each span. Fresh ones would cost page faults."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self._counting = np.zeros(0, np.int32)
+
+    def take(self, name: str, size: int, dtype: type = np.int32) -> NDArray[Any]:
+        if name not in self._arrays or len(self._arrays[name]) < size:
+            self._arrays[name] = np.zeros(size + size // 4, dtype)
+        return self._arrays[name][:size]
+
+    def one_each(self, count: int) -> Ints:
+        """The offsets of `count` groups of one."""
+        if len(self._counting) <= count:
+            self._counting = np.arange(2 * count + 1, dtype=np.int32)
+        return self._counting[: count + 1]

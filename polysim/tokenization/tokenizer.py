@@ -40,7 +40,7 @@ class Tokenizer:
     def __post_init__(self) -> None:
         self._sees = getattr(self.plugin, "sees", "folded")
         check_choice(f"`sees` of tokenizer {self.label!r}:", self._sees, ("folded", "cased", "raw"))
-        self._stop_words = frozenset(self._fold_all(list(self.steps.stop_words)))
+        self._stop_words = frozenset(self.fold_all(list(self.steps.stop_words)))
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
@@ -82,7 +82,7 @@ class Tokenizer:
 
     def fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
-        return self._fold_all([text])[0]
+        return self.fold_all([text])[0]
 
     def split(self, texts: list[str]) -> list[list[str]]:
         """What the plugin makes of each text. `finish` is still to be applied."""
@@ -105,7 +105,7 @@ class Tokenizer:
 
     def finish(self, tokens: Iterable[str]) -> list[str]:
         """A plugin's tokens as models see them, with "" for each that is dropped."""
-        finished = list(tokens) if self._sees == "folded" else self._fold_all(list(tokens))
+        finished = list(tokens) if self._sees == "folded" else self.fold_all(list(tokens))
         if self.steps.drop_punctuation:
             is_punctuation = unicode.is_punctuation
             finished = [token if token.isalnum() or not is_punctuation(token) else "" for token in finished]
@@ -113,12 +113,12 @@ class Tokenizer:
             finished = ["" if token in self._stop_words else token for token in finished]
         return finished
 
-    def _fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
+    def fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
         texts = unicode.normalize_all(texts) if self.steps.normalize else texts
         return list(map(str.casefold, texts)) if self.steps.casefold and not keep_case else texts
 
     def _prepare(self, texts: list[str]) -> list[str]:
-        return texts if self._sees == "raw" else self._fold_all(texts, keep_case=self._sees == "cased")
+        return texts if self._sees == "raw" else self.fold_all(texts, keep_case=self._sees == "cased")
 
     @contextmanager
     def _blaming_plugin(self) -> Iterator[None]:

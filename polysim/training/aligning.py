@@ -1,7 +1,6 @@
 """`align`: puts separately trained word vectors into one space, from dictionaries."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -10,15 +9,16 @@ import numpy as np
 
 from polysim.corpus.sources import Source
 from polysim.embeddings import procrustes
-from polysim.embeddings.aligned_model import AlignedModel
+from polysim.embeddings.aligned_model import AlignedModel, main_script_of
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, check_count, notify
 from polysim.loading import ModelLike, load
+from polysim.metrics import unit_rows
 from polysim.model import Model
 from polysim.ragged import Floats, Ints
 from polysim.store import StrPath
-from polysim.text import Script, main_script
+from polysim.text import Script
 
 Dictionary: TypeAlias = StrPath | Iterable[tuple[str, str]]
 
@@ -47,7 +47,7 @@ def align(
     pairs = _read_pairs(dictionaries, encoding)
     (pivot_name, pivot), *others = spaces.items()
     target = procrustes.standardize(pivot.words.vectors)
-    aligned, reports = {pivot_name: _with_vectors(pivot, target)}, {}
+    aligned, reports = {pivot_name: _turned(pivot, target, np.eye(target.shape[1], dtype=np.float32))}, {}
     for name, model in others:
         source = procrustes.standardize(model.words.vectors)
         if source.shape[1] != target.shape[1]:
@@ -67,8 +67,8 @@ def align(
                 f"The precision of {name} against {pivot_name} is near chance, so scores across them mean little. "
                 "Use more text on like subjects, or a larger dictionary."
             )
-        aligned[name] = _with_vectors(model, source @ turn)
-    return AlignedModel(aligned, {name: _script_of(model) for name, model in spaces.items()}, reports)
+        aligned[name] = _turned(model, source, turn)
+    return AlignedModel(aligned, {name: main_script_of(model.words) for name, model in spaces.items()}, reports)
 
 
 def _fit(source: Floats, target: Floats, rows: Ints, refine: int, seed: int) -> tuple[Floats, dict[str, Any]]:
@@ -112,14 +112,9 @@ def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[
         model = given if isinstance(given, Model) else load(given)
         if not isinstance(model, WordModel):
             raise PolysimError(f"align takes word vectors, and {given} is not such a model. Train with skipgram.")
-        name = name or _LANGUAGES[_script_of(model)]
+        name = name or _LANGUAGES[main_script_of(model.words)]
         spaces[f"{name}{len(spaces) + 1}" if name in spaces else name] = model
     return spaces
-
-
-def _script_of(model: WordModel) -> Script:
-    scripts = Counter(filter(None, map(main_script, model.words.keys[:1000])))
-    return max(scripts, key=scripts.__getitem__, default="other")
 
 
 def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]]:
@@ -150,7 +145,10 @@ def _known_pairs(pairs: list[tuple[str, str]], source: WordVectors, target: Word
     return known[(known < _FREQUENT).all(axis=1)]
 
 
-def _with_vectors(model: WordModel, vectors: Floats) -> WordModel:
-    """The output weights belong to the old space, so they are left behind."""
-    words = WordVectors(model.words.keys, vectors, model.words.counts, model.tokenizer)
-    return replace(model, words=words, output_weights=np.empty((0, vectors.shape[1]), np.float32))
+def _turned(model: WordModel, standardized: Floats, turn: Floats) -> WordModel:
+    """Words that are built from n-grams go the same way. The output weights belong to the old space."""
+    subwords = model.words.subwords
+    if subwords:
+        centre = unit_rows(model.words.vectors).mean(axis=0) @ turn
+        subwords = replace(subwords, vectors=subwords.vectors @ turn, centre=centre)
+    return replace(model.with_vectors(standardized @ turn, subwords), output_weights=np.zeros((0, 0), np.float32))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from polysim.embeddings.lexicon import Lexicon
 from polysim.embeddings.procrustes import orthogonal_map
 from polysim.embeddings.sentence_model import SentenceModel
-from polysim.embeddings.subwords import Lexicon
 from polysim.errors import PolysimError
 from polysim.metrics import unit_rows
 from polysim.ragged import Floats, Ints

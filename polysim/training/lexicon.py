@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, eye_array
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds
 from polysim.corpus.vocabulary import ranked
-from polysim.embeddings.subwords import MASKS, Lexicon, spell, windows, without_last_unit
+from polysim.embeddings.lexicon import MASKS, Lexicon, spell, windows, without_last_unit
 from polysim.ragged import Floats, Ints, Ragged
 
 _WORD_SHARE = 0.3  # of the rows, when there is not room for all

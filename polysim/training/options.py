@@ -5,10 +5,14 @@ import math
 import numbers
 import os
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, ClassVar, get_type_hints
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
+from polysim.cores import available_cores
 from polysim.embeddings.pooling import POOLINGS
 from polysim.errors import PolysimError, check_choice, unknown_name
+from polysim.model import Model
+from polysim.ragged import Ints
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,12 @@ class Option:
         if self.choices:
             check_choice(name, value, self.choices)
             return value
+        if self.type is bool:
+            if value not in (False, True):  # gensim's 0 and 1 too
+                raise PolysimError(f"{name} must be True or False, not {value!r}.")
+            return bool(value)
         if self.type is str:
-            if not isinstance(value, str | os.PathLike):
+            if not isinstance(value, str | os.PathLike) and not (name == "init" and isinstance(value, Model)):
                 raise PolysimError(f"{name} must be a name or a path, not {type(value).__name__}.")
             return value
         kind, words = (numbers.Integral, "a whole number") if self.type is int else (numbers.Real, "a number")
@@ -43,7 +51,18 @@ _ALPHA = Option("starting learning rate", float, 1e-9, 1_000_000)
 VectorSize = Annotated[int, _VECTOR_SIZE]
 Window = Annotated[int, Option("farthest distance from a word to its context", int, at_most=100_000)]
 Alpha = Annotated[float, _ALPHA]
-Negative = Annotated[int, Option("noise words drawn for each word", int, at_most=10_000)]
+Negative = Annotated[
+    int | None, Option("noise words drawn for each word", int, 0, 10_000, when_unset="5, or 0 with hs")
+]
+Hs = Annotated[bool, Option("hierarchical softmax", bool)]
+UseSubwords = Annotated[
+    bool | None, Option("build words from character n-grams", bool, when_unset="if the text is Japanese or Korean")
+]
+MinN = Annotated[int, Option("letters in the shortest n-gram", int, at_most=32)]
+MaxN = Annotated[int, Option("letters in the longest n-gram", int, at_most=32)]
+DbowWords = Annotated[bool, Option("train word vectors too", bool)]
+SublinearTf = Annotated[bool, Option("count a token that a text has n times as 1 + ln n", bool)]
+XMax = Annotated[float | None, Option("count from which a pair of words has its full weight", float, 1e-3, 1_000_000)]
 Sample = Annotated[float | None, Option("share of the text above which words are thinned out; 0 for none", float, 0, 1)]
 MinCount = Annotated[int | None, Option("leave out words seen fewer times", int)]
 MaxVocabSize = Annotated[int | None, Option("keep only this many of the most frequent words", int, when_unset="all")]
@@ -56,7 +75,7 @@ Device = Annotated[str, Option("auto, cpu, cuda, cuda:N or mps", str)]
 Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, choices=POOLINGS)]
 BatchSize = Annotated[int, Option("pairs that are told apart in each step", int, 2, 16_384)]
 TeacherName = Annotated[str | None, Option("a transformer to learn from, as hf:NAME", str, when_unset="none")]
-Init = Annotated[str | None, Option("a model to adapt: builtin or a folder", str, when_unset="none")]
+Init = Annotated[str | Model | None, Option("a model to go on training", str, when_unset="none")]
 Precision = Annotated[str, Option("of the saved table", str, choices=("float32", "int4"))]
 
 
@@ -67,31 +86,126 @@ class Options:
     min_count: MinCount = 1
     max_vocab_size: MaxVocabSize = None
 
+    def recorded(self) -> dict[str, Any]:
+        """For `model.options`. A saved model is passed on, so it does not keep the path of `init`."""
+        recorded = {field.name: getattr(self, field.name) for field in fields(self)}
+        if init := recorded.get("init"):
+            recorded["init"] = "a model" if isinstance(init, Model) else Path(init).name
+        return {"method": next(name for name, kind in METHODS.items() if kind is type(self))} | recorded
+
 
 @dataclass(frozen=True, kw_only=True)
-class TorchOptions(Options):
-    epochs: Epochs = None
+class RandomOptions(Options):
     workers: Workers = None
     seed: Seed = 1
-    device: Device = "auto"
 
     @property
     def threads(self) -> int:
-        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.workers or allowed or 1
+        return self.workers or available_cores()
 
 
 @dataclass(frozen=True, kw_only=True)
-class SkipGramOptions(TorchOptions):
+class LsaOptions(RandomOptions):
+    vector_size: VectorSize = 100
+    sublinear_tf: SublinearTf = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordOptions(RandomOptions):
     default_tokenizer: ClassVar[str] = "icu"
 
     vector_size: VectorSize = 100
     window: Window = 5
-    alpha: Alpha = 0.05
-    negative: Negative = 5
     sample: Sample = None
     min_count: MinCount = None
+
+    def suited_to(self, tokens: int, earlier_counts: Ints | None = None) -> Self:
+        """Fill in what was left open. A small corpus keeps its rare words."""
+        sample = min(1, max(1e-4, 10 / _all_tokens(tokens, earlier_counts)))
+        return replace(
+            self,
+            min_count=self.min_count or (5 if tokens >= 1_000_000 else 2 if tokens >= 50_000 else 1),
+            sample=sample if self.sample is None else self.sample,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PpmiOptions(WordOptions):
     pooling: Pooling = "sif"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepOptions(WordOptions):
+    """Of the methods that run on the update step."""
+
+    usual_epochs: ClassVar[int] = 5
+
+    alpha: Alpha = 0.05
+    epochs: Epochs = None
+    device: Device = "auto"
+
+    @property
+    def most_epochs(self) -> int:
+        return 100
+
+    def suited_to(self, tokens: int, earlier_counts: Ints | None = None) -> Self:
+        """A small corpus gets more passes, unless they would wear away what a model has learnt before."""
+        passes = self.usual_epochs * math.sqrt(5_000_000 / _all_tokens(tokens, earlier_counts))
+        return replace(
+            super().suited_to(tokens, earlier_counts),
+            epochs=self.epochs or min(self.most_epochs, max(self.usual_epochs, round(passes))),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GloveOptions(StepOptions):
+    usual_epochs: ClassVar[int] = 15
+
+    window: Window = 15
+    x_max: XMax = None
+    pooling: Pooling = "sif"
+
+    def suited_to(self, tokens: int, earlier_counts: Ints | None = None) -> Self:
+        return replace(
+            super().suited_to(tokens), x_max=self.x_max or round(min(100, max(1, math.sqrt(tokens) / 200)), 1)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowOptions(StepOptions):
+    negative: Negative = None
+    hs: Hs = False
+    init: Init = None
+
+    def __post_init__(self) -> None:
+        if self.negative == 0 and not self.hs:
+            raise PolysimError("With negative=0 there is nothing to learn from. Raise it, or turn on hs.")
+
+    @property
+    def most_epochs(self) -> int:
+        return 8 * self.usual_epochs if self.hs else 100  # a tree overfits sooner
+
+    @property
+    def reach(self) -> int:
+        """How far the words that join a context may be."""
+        return self.window
+
+    def suited_to(self, tokens: int, earlier_counts: Ints | None = None) -> Self:
+        negative = (0 if self.hs else 5) if self.negative is None else self.negative
+        return replace(super().suited_to(tokens, earlier_counts), negative=negative)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkipGramOptions(WindowOptions):
+    subwords: UseSubwords = None
+    min_n: MinN = 3
+    max_n: MaxN = 6
+    pooling: Pooling = "sif"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_n > self.max_n and self.subwords is not False:
+            raise PolysimError(f"min_n ({self.min_n}) is above max_n ({self.max_n}). Lower it, or raise max_n.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,25 +214,56 @@ class CbowOptions(SkipGramOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairsOptions(TorchOptions):
+class DmOptions(WindowOptions):
+    usual_epochs: ClassVar[int] = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbowOptions(DmOptions):
+    default_tokenizer: ClassVar[str] = "ngram"
+
+    dbow_words: DbowWords = False
+
+    @property
+    def reach(self) -> int:
+        return self.window if self.dbow_words else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairsOptions(RandomOptions):
     default_tokenizer: ClassVar[str] = "phrases"
 
     vector_size: Annotated[int | None, replace(_VECTOR_SIZE, when_unset="256, or as init")] = None
     alpha: Annotated[float | None, replace(_ALPHA, when_unset="0.3, or 0.1 with init")] = None
+    epochs: Epochs = None
     min_count: MinCount = None
     batch_size: BatchSize = 256
     teacher: TeacherName = None
     init: Init = None
     precision: Precision = "float32"
+    device: Device = "auto"
 
 
 METHODS: dict[str, type[Options]] = {
     "skipgram": SkipGramOptions,
     "cbow": CbowOptions,
+    "pv-dm": DmOptions,
+    "pv-dbow": DbowOptions,
+    "glove": GloveOptions,
+    "ppmi": PpmiOptions,
+    "lsa": LsaOptions,
     "pairs": PairsOptions,
     "tfidf": Options,
     "bow": Options,
 }
+
+
+def thinned_away() -> PolysimError:
+    return PolysimError("Subsampling left no two words together. Raise sample, or set it to 0.")
+
+
+def _all_tokens(tokens: int, earlier_counts: Ints | None) -> int:
+    return max(1, tokens + (0 if earlier_counts is None else int(earlier_counts.sum())))
 
 
 @functools.cache

@@ -1,9 +1,8 @@
 """The `pairs` method: learns one space from translations and paraphrases, a teacher, or both."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import combinations, islice
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,10 +12,10 @@ from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import check_has_tokens, check_min_count
 from polysim.devices import allocate, check_finite, choose_device, torch_threads
+from polysim.embeddings.lexicon import Lexicon
 from polysim.embeddings.pooling import gather, sif_weights
 from polysim.embeddings.quantizing import PackedTable
 from polysim.embeddings.sentence_model import SentenceModel
-from polysim.embeddings.subwords import Lexicon
 from polysim.errors import PolysimError
 from polysim.metrics import unit_rows
 from polysim.progress import Progress
@@ -70,7 +69,7 @@ def train_pairs(
     unknown_length = (
         start.unknown_length if start else float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
     )
-    recorded = {"method": "pairs"} | asdict(replace(options, init=options.init and Path(options.init).name))
+    recorded = options.recorded()
     stored = PackedTable.pack(table) if options.precision == "int4" else table
     model = SentenceModel(lexicon, stored, tokenizer, unknown_length, links, recorded, losses)
     measured = {link: _mean_cosine(model, examples, pairs) for link, pairs in unseen.items()}

@@ -1,59 +1,56 @@
-"""Skip-gram and CBOW: from token ids to a WordModel."""
+"""Skip-gram and CBOW, with or without subwords: from token ids to a WordModel."""
 
-import math
-from dataclasses import asdict, replace
+from dataclasses import replace
+
+import numpy as np
 
 from polysim.corpus.token_ids import TokenIds
-from polysim.corpus.vocabulary import frequent_first, keep_only
-from polysim.devices import choose_device
+from polysim.devices import choose_device, put_rows
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
-from polysim.errors import PolysimError
-from polysim.kernels import sampling
 from polysim.ragged import Ints
+from polysim.text import main_script
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.training.options import SkipGramOptions
+from polysim.training.options import CbowOptions, SkipGramOptions
+from polysim.training.subword_rows import SubwordRows
 from polysim.training.trainer import Trainer
+from polysim.training.vocabulary import Vocabulary
+from polysim.training.window_sampler import Layout, WindowSampler
+
+_SCRIPT_SAMPLE = 2000  # tokens
+_SUBWORD_SHARE = 0.1  # of the text in Japanese or Korean, from which subwords are the default
 
 
 def train_word2vec(
-    corpus: TokenIds, tokenizer: Tokenizer, method: str, options: SkipGramOptions, progress: bool | None
+    corpus: TokenIds, tokenizer: Tokenizer, options: SkipGramOptions, start: WordModel | None, progress: bool | None
 ) -> WordModel:
-    options = suit_to_size(options, len(corpus.rows.values))
-    corpus = keep_only(corpus, frequent_first(corpus, options.min_count or 1, options.max_vocab_size))
-    counts = corpus.counts()
-    trainer = Trainer(make_sampler(corpus, counts, method, options), counts, options, choose_device(options.device))
+    known = start.words if start else None
+    options = options.suited_to(len(corpus.rows.values), known.counts if known else None)
+    vocabulary = Vocabulary.of(corpus, options, known)
+    vocabulary.check_has_neighbours()
+    if options.subwords is None:
+        options = replace(options, subwords=_is_inflected(vocabulary.words, vocabulary.texts.values))
+    subword_rows = SubwordRows(vocabulary, options, known) if options.subwords else None
+
+    layout: Layout = "mean" if isinstance(options, CbowOptions) else "centre" if subword_rows else "each"
+    spellings = subword_rows.spellings if subword_rows else None
+    sampler = WindowSampler(vocabulary.texts, vocabulary.counts, options, layout, spellings=spellings)
+    trainer = Trainer(sampler, options, choose_device(options.device))
+    if subword_rows:
+        subword_rows.start(trainer.inputs)
+    elif known:
+        put_rows(trainer.inputs, vocabulary.known_rows, known.vectors)
+    if start:
+        put_rows(trainer.outputs, *vocabulary.kept_outputs(start.output_weights, start.options, options))
     losses = trainer.run(progress)
-    vectors, output_weights = trainer.results()
-    words = WordVectors(corpus.tokens, vectors, counts, tokenizer)
-    recorded = {"method": method} | asdict(options)
-    return WordModel(words, tokenizer, recorded, losses, output_weights, recorded.pop("pooling"))
+
+    inputs, outputs = trainer.results()
+    vectors, subwords = subword_rows.finish(inputs) if subword_rows else (inputs, None)
+    words = WordVectors(vocabulary.words, np.ascontiguousarray(vectors), vocabulary.counts, tokenizer, subwords)
+    return WordModel(words, tokenizer, options.recorded(), losses, np.ascontiguousarray(outputs), options.pooling)
 
 
-def suit_to_size(options: SkipGramOptions, tokens: int) -> SkipGramOptions:
-    """Fill in what was left open. A small corpus keeps its rare words and gets more passes."""
-    tokens = max(tokens, 1)
-    return replace(
-        options,
-        min_count=options.min_count or (5 if tokens >= 1_000_000 else 2 if tokens >= 50_000 else 1),
-        sample=max(1e-4, 10 / tokens) if options.sample is None else options.sample,
-        epochs=options.epochs or min(100, max(5, round(5 * math.sqrt(5_000_000 / tokens)))),
-    )
-
-
-def make_sampler(corpus: TokenIds, counts: Ints, method: str, options: SkipGramOptions) -> sampling.Sampler:
-    longest = int(corpus.rows.lengths.max())
-    if longest < 2 or len(corpus.tokens) < 2:
-        raise PolysimError(
-            "No text has two different words to learn from. Put a sentence on each line, check that the "
-            "tokenizer splits it (`polysim tokenize`), or lower min_count."
-        )
-    return sampling.Sampler(
-        ids=corpus.rows.values,
-        text_offsets=corpus.rows.offsets,
-        keep_below=sampling.to_thresholds(sampling.keep_probabilities(counts, options.sample or 0)),
-        noise=sampling.alias_table(sampling.noise_probabilities(counts)),
-        window=options.window,
-        negative=options.negative,
-        one_bag=method == "cbow",
-    )
+def _is_inflected(words: list[str], ids: Ints) -> bool:
+    """Whether enough of the text is Japanese or Korean, whose words have too many forms to learn one by one."""
+    sampled = ids[np.linspace(0, len(ids) - 1, _SCRIPT_SAMPLE).astype(np.int64)].tolist()
+    return sum(main_script(words[word]) in ("japanese", "hangul") for word in sampled) >= _SUBWORD_SHARE * len(sampled)

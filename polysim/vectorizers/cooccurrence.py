@@ -53,10 +53,12 @@ class CooccurrenceVectorizer(Vectorizer):
         return self._count(rows) @ self.matrix_
 
 
-def positive_pmi(counts: csr_array) -> csr_array:
-    """max(0, ln(P(a, b) / (P(a) P(b))))"""
-    pmi = counts.astype(np.float64)
-    expected = pmi.sum(axis=1).repeat(np.diff(pmi.indptr)) * pmi.sum(axis=0)[pmi.indices]
-    pmi.data = np.log(pmi.data * pmi.sum() / expected).clip(0)
+def positive_pmi(counts: csr_array, context_exponent: float = 1.0) -> csr_array:
+    """max(0, ln(P(a, b) / (P(a) P(b)))). An exponent under 1 on the counts of b marks rare contexts down."""
+    contexts = counts.sum(axis=0, dtype=np.float64) ** context_exponent
+    pmi = counts.astype(np.float32)
+    pmi.data /= counts.sum(axis=1, dtype=np.float64).astype(np.float32).repeat(np.diff(pmi.indptr))
+    pmi.data /= (contexts / max(contexts.sum(), 1e-30)).astype(np.float32)[pmi.indices]
+    np.log(pmi.data, out=pmi.data).clip(0, out=pmi.data)
     pmi.eliminate_zeros()
     return pmi
