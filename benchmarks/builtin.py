@@ -1,7 +1,6 @@
 """The built-in model's quality on dev/, and its speed beside the teacher and model2vec."""
 
 import itertools
-import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,16 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import polysim
-from harness import POLYSIM, WIKIPEDIA, best_time, parser, print_header, print_row, read_texts, run_process, wikipedia
+from harness import (
+    POLYSIM,
+    WIKIPEDIA,
+    best_time,
+    parser,
+    print_header,
+    print_row,
+    read_sentences,
+    run_process,
+)
 
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GROUPS = {
@@ -85,9 +93,7 @@ def report_speed(model: polysim.SentenceModel, data: Path) -> None:
         dict.fromkeys(text for file in sorted(dev.glob("sts/*")) for side in columns(file)[:2] for text in side)
     )
     for language in WIKIPEDIA:
-        paragraphs = read_texts(wikipedia(data, language))[-30_000:]
-        sentences = [part for text in paragraphs for part in re.split(r"(?<=[.!?]) |(?<=。)", text) if part]
-        inputs[f"Wikipedia {language}"] = sentences[:50_000]
+        inputs[f"Wikipedia {language}"] = read_sentences(data, language, 50_000)
     print_header("Input", "Texts", "polysim, a second", "model2vec", "Ratio", "Teacher", "Ratio")
     for name, texts in inputs.items():
         # A fresh model for each input, so that a small one is timed without the compiled encoder.

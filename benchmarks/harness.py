@@ -35,6 +35,12 @@ def read_texts(path: Path) -> list[str]:
     return [record.text for record in polysim.read_records(path)]
 
 
+def read_sentences(data: Path, language: str, count: int) -> list[str]:
+    """The last sentences of a language's Wikipedia, or all that it has."""
+    paragraphs = read_texts(wikipedia(data, language))[-count:]
+    return [part for text in paragraphs for part in re.split(r"(?<=[.!?]) |(?<=。)", text) if part.strip()][-count:]
+
+
 def write_english(data: Path, file: Path) -> Path:
     """English Wikipedia as lower-cased words: 16.4 million."""
     lines = (" ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(data, "en")))

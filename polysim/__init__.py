@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from polysim.foreign.exporting import export
     from polysim.loading import load
     from polysim.model import Model
+    from polysim.plotting.heat_maps import heat_map
+    from polysim.plotting.maps import plot
+    from polysim.search.deduplicating import Deduplication, Duplicate, Group, dedupe
+    from polysim.search.index import Hit, Index
+    from polysim.search.matching import Match, Matching, match
     from polysim.text import Script, is_punctuation, script_runs, to_jamo
     from polysim.tokenization.building import get_tokenizer, tokenize
     from polysim.tokenization.hooks import Register, hookimpl
@@ -50,6 +55,11 @@ else:
         "foreign.exporting": "export",
         "loading": "load",
         "model": "Model",
+        "plotting.heat_maps": "heat_map",
+        "plotting.maps": "plot",
+        "search.deduplicating": "Deduplication Duplicate Group dedupe",
+        "search.index": "Hit Index",
+        "search.matching": "Match Matching match",
         "text": "Script is_punctuation script_runs to_jamo",
         "tokenization.building": "get_tokenizer tokenize",
         "tokenization.hooks": "Register hookimpl",
@@ -80,11 +90,18 @@ __all__ = [
     "AlignedModel",
     "BowVectorizer",
     "CooccurrenceVectorizer",
+    "Deduplication",
     "DocumentModel",
+    "Duplicate",
     "Evaluation",
     "Explanation",
+    "Group",
+    "Hit",
+    "Index",
     "LabelEncoder",
     "LsaModel",
+    "Match",
+    "Matching",
     "Model",
     "NamedVectors",
     "OneHotEncoder",
@@ -101,15 +118,19 @@ __all__ = [
     "WordModel",
     "WordVectors",
     "align",
+    "dedupe",
     "distance",
     "distance_matrix",
     "evaluate",
     "explain",
     "export",
     "get_tokenizer",
+    "heat_map",
     "hookimpl",
     "is_punctuation",
     "load",
+    "match",
+    "plot",
     "read_records",
     "register_tokenizer",
     "retrofit",

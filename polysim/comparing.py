@@ -105,7 +105,7 @@ class Comparer:
         rows = self._model.encode(texts) if self._model else self._count(texts)
         self._check_known(texts, rows)
         scores = self._metric.score(*((rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])), paired)
-        crossings = Crossings(a, a if b is None else b, paired=paired)
+        crossings = Crossings.of(a, a if b is None else b, paired=paired)
         crossings.check_shared(self._model.shares_space if self._model else operator.eq)
         return crossings.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
 

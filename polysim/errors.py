@@ -1,6 +1,7 @@
 """The errors and notices that users see."""
 
 import difflib
+import numbers
 import os
 import sys
 import warnings
@@ -47,6 +48,11 @@ def check_choice(kind: str, name: object, known: Iterable[str]) -> None:
 def check_count(name: str, value: object, at_least: int = 1) -> None:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < at_least:
         raise PolysimError(f"{name} must be a whole number of at least {at_least}, not {value!r}.")
+
+
+def check_number(name: str, value: object, at_least: float, at_most: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not at_least <= float(value) <= at_most:
+        raise PolysimError(f"{name} must be a number from {at_least:g} to {at_most:,g}, not {value!r}.")
 
 
 def excerpt(text: object, length: int = 40) -> str:

@@ -40,7 +40,7 @@ def explain(a: str, b: str, *, model: ModelLike | None = None, tokenizer: Tokeni
     lengths = np.linalg.norm(a_rows.sum(axis=0)) * np.linalg.norm(b_rows.sum(axis=0))
     shares = METRICS["dot"].score(a_rows, b_rows, False) / (lengths or 1)
     cosines = METRICS["cosine"].score(a_rows, b_rows, False)
-    cosine, crossings = shares.sum(keepdims=True).clip(-1, 1), Crossings([a], [b], paired=False)
+    cosine, crossings = shares.sum(keepdims=True).clip(-1, 1), Crossings.of([a], [b], paired=False)
     crossings.check_shared(resolved.shares_space)
     score = crossings.calibrate(cosine.copy(), resolved).item()
     shares *= score / (cosine.item() or 1)

@@ -66,9 +66,16 @@ def load(
         )
     saved = store.load(model)
     with store.reporting_damage(model):
-        if saved.kind not in _KINDS:
-            raise PolysimError(f"{Path(model)} holds a {saved.kind!r}, which this polysim cannot load as a model.")
-        return _model_class(saved.kind).from_saved(saved, tokenizer)
+        if saved.kind == store.INDEX:
+            raise PolysimError(f"{Path(model)} is an index, not a model. Use it with `polysim search` or Index.open.")
+        return model_from_saved(saved, tokenizer)
+
+
+def model_from_saved(saved: store.Saved, tokenizer: TokenizerLike | None) -> Model:
+    if saved.kind not in _KINDS:
+        raise PolysimError(f"This polysim does not know the kind of model {saved.kind!r}. Upgrade it to open that.")
+    module, name = _KINDS[saved.kind].split(":")
+    return getattr(importlib.import_module(module), name).from_saved(saved, tokenizer)  # type: ignore[no-any-return]
 
 
 def default_model(tokenizer: TokenizerLike | None) -> str:
@@ -102,8 +109,3 @@ def _load_once(name: str) -> Model:
 
 def _has_own_tokenizer() -> PolysimError:
     return PolysimError("This model brings its own tokenizer. Leave the tokenizer out, or use bow or tfidf.")
-
-
-def _model_class(kind: str) -> type[Model]:
-    module, name = _KINDS[kind].split(":")
-    return getattr(importlib.import_module(module), name)  # type: ignore[no-any-return]

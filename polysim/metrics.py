@@ -37,6 +37,11 @@ def squared_norms(rows: Rows) -> Floats:
     return _dot(rows, rows, True)
 
 
+def dot_products(a: Rows, b: Rows) -> Floats:
+    """All against all."""
+    return _dot(a, b, False)
+
+
 def unit_rows(rows: Rows) -> Rows:
     """Scale each row to length 1. A row of zeros stays so."""
     scales = _ratio(np.ones(1, np.float32), np.sqrt(squared_norms(rows))).astype(rows.dtype)

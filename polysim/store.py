@@ -25,10 +25,13 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 MANIFEST = "polysim.json"
+INDEX = "index"  # the one kind that is not a model
 _OWN_FILE = re.compile(
     r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
     r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
 )
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_READABLE = json.JSONEncoder(ensure_ascii=False, indent=1)
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "U64": "<u8", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 
 
@@ -53,28 +56,39 @@ class Saved:
         return Saved(**self.settings["parts"][name], strings=self.strings["parts"][name], arrays=arrays)
 
 
-def check_destination(folder: StrPath) -> None:
-    """Refuse to save over anything but an earlier save, or where nothing can be written."""
+def check_destination(folder: StrPath, kind: str = "model") -> None:
+    """Refuse to save over anything but an earlier save of the same sort, or where nothing can be written."""
     path = Path(folder)
     nearest = next(parent for parent in (path, *path.absolute().parents) if os.path.exists(parent))
     if not nearest.is_dir():
-        raise PolysimError(f"{nearest} is a file, and a model is saved as a folder. Choose another name.")
+        raise PolysimError(f"{nearest} is a file, and {_sort_of(kind)} is saved as a folder. Choose another name.")
     if any(len(os.fsencode(part)) > 255 for part in path.parts):
         raise PolysimError(f"The name {path.name[:40]}… is too long for a folder. Choose a shorter one.")
     if not os.access(nearest, os.W_OK):
         raise PolysimError(f"Cannot save to {path}: {nearest} is not writable. Choose another folder.")
-    if path.exists() and not _is_saved(path) and not all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir()):
+    if (there := _saved_kind(path)) and _sort_of(there) != _sort_of(kind):
         raise PolysimError(
-            f"{path} holds other files and is not a polysim model, so it was left as it is. "
-            "Choose a new or empty folder."
+            f"{path} holds {_sort_of(there)}, which {_sort_of(kind)} would replace. Choose another folder."
         )
+    if path.exists() and not there and not all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir()):
+        raise PolysimError(
+            f"{path} holds other files and is not a polysim {'index' if kind == INDEX else 'model'}, "
+            "so it was left as it is. Choose a new or empty folder."
+        )
+
+
+def check_file_destination(path: Path) -> None:
+    if os.path.isdir(path) or _is_part_of_model(path):
+        raise PolysimError(f"{path} is a folder or part of a model. Give the name of another file to write.")
+    if not os.path.isdir(path.parent):
+        raise PolysimError(f"There is no folder {path.parent} to write {path.name} in. Make it first.")
 
 
 def save(folder: StrPath, saved: Saved) -> None:
     path = Path(folder)
-    check_destination(path)
+    check_destination(path, saved.kind)
     arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
-    strings = _to_json(saved.strings)
+    strings = to_json(saved.strings)
     with reporting_failure(path):
         path.mkdir(parents=True, exist_ok=True)
         with _partial_file(path) as partial:
@@ -86,19 +100,20 @@ def save(folder: StrPath, saved: Saved) -> None:
             arrays_name = _publish(partial, path / f"arrays-{_digest(partial)}.safetensors")
     manifest = {"format_version": FORMAT_VERSION, "kind": saved.kind, "settings": saved.settings}
     with replacing(path / MANIFEST) as partial:
-        partial.write_bytes(_to_json(manifest | {"arrays": arrays_name, "strings": strings_name}, indent=1))
+        partial.write_bytes(to_json(manifest | {"arrays": arrays_name, "strings": strings_name}, readable=True))
     for file in path.iterdir():
         if _OWN_FILE.fullmatch(file.name) and file.name not in (arrays_name, strings_name):
             with suppress(OSError):  # Windows keeps a mapped file; the next save removes it
                 file.unlink()
 
 
-def load(folder: StrPath) -> Saved:
+def load(folder: StrPath, wanted: str = "model") -> Saved:
     """Open a saved folder, with its arrays memory-mapped and read-only."""
     path = Path(folder)
     if not (path / MANIFEST).is_file():
         raise PolysimError(
-            f"{path} is not a polysim model: it has no {MANIFEST}. Give the folder that `polysim train` made."
+            f"{path} is not a polysim {wanted}: it has no {MANIFEST}. "
+            f"Give the folder that `polysim {'index' if wanted == INDEX else 'train'}` made."
         )
     with reporting_damage(path):
         manifest = json.loads((path / MANIFEST).read_bytes())
@@ -120,7 +135,7 @@ def reporting_damage(folder: StrPath) -> Iterator[None]:
         yield
     except (OSError, ValueError, LookupError, TypeError, AttributeError, safetensors.SafetensorError) as error:
         raise PolysimError(
-            f"{folder} is damaged ({type(error).__name__}: {error}). Copy it again, or train it again."
+            f"{folder} is damaged ({type(error).__name__}: {error}). Copy it again, or make it again."
         ) from error
 
 
@@ -137,15 +152,20 @@ def replacing(file: StrPath) -> Iterator[Path]:
             _publish(partial, path.resolve())
 
 
-def is_part_of_model(file: Path) -> bool:
-    return (file.name == MANIFEST or bool(_OWN_FILE.fullmatch(file.name))) and _is_saved(file.parent)
+def _is_part_of_model(file: Path) -> bool:
+    return (file.name == MANIFEST or bool(_OWN_FILE.fullmatch(file.name))) and bool(_saved_kind(file.parent))
 
 
-def _is_saved(folder: Path) -> bool:
+def _saved_kind(folder: Path) -> str | None:
     try:
-        return "format_version" in json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, TypeError):
-        return False
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return str(manifest.get("kind")) if "format_version" in manifest else None
+    except (OSError, ValueError, TypeError, AttributeError):
+        return None
+
+
+def _sort_of(kind: str) -> str:
+    return "an index" if kind == INDEX else "a model"
 
 
 @contextmanager
@@ -182,9 +202,9 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
 
-def _to_json(value: object, indent: int | None = None) -> bytes:
+def to_json(value: object, readable: bool = False) -> bytes:
     try:
-        text = json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+        text = (_READABLE if readable else _COMPACT).encode(value)
     except TypeError as error:
         raise PolysimError(f"Cannot save: {error}. Tokenizer options and state must fit in JSON.") from error
     return text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
@@ -196,8 +216,8 @@ def _map_arrays(path: Path) -> dict[str, NDArray[Any]]:
         mapped = np.asarray(np.memmap(path, np.uint8, "r"))
     data_start = 8 + int.from_bytes(mapped[:8].tobytes(), "little")
     header = json.loads(mapped[8:data_start].tobytes())
-    data = mapped[data_start:]
+    data = mapped[data_start:].data  # through a memoryview, or SciPy would copy a small view of a large array
     return {
-        name: data[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        name: np.frombuffer(data[slice(*entry["data_offsets"])], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
         for name, entry in header.items()
     }

@@ -66,7 +66,7 @@ def test_compare(cli, tmp_path):
         ("compare one", "two or more texts"),
         ("compare a b -m text.txt", "not a file of word vectors"),
         ("neighbors libary -m MODEL", "Did you mean 'library'"),
-        ("export -m MODEL -o no/such/folder", "Could not write"),
+        ("export -m MODEL -o no/such/folder", "There is no folder"),
         ("export -m MODEL -o out --format glove2", "Unknown format"),
         ("evaluate analogies text.txt -m MODEL", "line 1"),
         ("evaluate nli text.txt -m MODEL", "Unknown task"),

@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 import polysim
 from conftest import lines
 from polysim import PolysimError, PolysimWarning
-from polysim.topk import top_k
 
 ON_VECTORS = {
     "cosine": lambda a, b: 1 - cdist(a, b, "cosine"),
@@ -98,18 +97,3 @@ def test_languages_that_share_no_space():
 def test_mistakes(a, b, options, message):
     with pytest.raises(PolysimError, match=message):
         polysim.similarity(a, b, **options)
-
-
-@pytest.mark.parametrize("k", [1, 5, 1000])
-def test_top_k_across_blocks(k, monkeypatch):
-    monkeypatch.setattr("polysim.topk._BLOCK_SCORES", 300)
-    monkeypatch.setattr("polysim.topk._QUERY_BLOCK", 8)
-    random = np.random.default_rng(0)
-    queries, candidates, excluded = (
-        random.normal(size=(20, 6)),
-        random.normal(size=(200, 6)),
-        random.integers(200, size=(20, 1)),
-    )
-    scores = queries @ candidates.T
-    np.put_along_axis(scores, excluded, -np.inf, 1)
-    assert (top_k(queries, candidates, k, excluded)[0] == np.argsort(-scores)[:, :k]).all()

@@ -13,6 +13,7 @@ from polysim.loading import _KINDS
 from polysim.store import FORMAT_VERSION
 
 TEXTS = [*lines("en")[:5], *lines("ja")[:5], *lines("ko")[:5], "", "Ωμέγα 4711"]
+MODELS = sorted(path for path in (ROOT / "tests" / "formats").glob("[0-9]*/*") if not path.name.startswith("index"))
 
 
 def dense(rows):
@@ -133,12 +134,12 @@ def test_damaged_folders(english_model, tmp_path, damage, message):
         polysim.load(tmp_path)
 
 
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "formats").glob("[0-9]*/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", MODELS, ids=lambda path: path.name)
 def test_every_format_version_opens_with_the_same_vectors(folder):
     expected = json.loads((folder / "expected.json").read_bytes())
     assert_allclose(dense(polysim.load(folder).encode(list(expected))), list(expected.values()), atol=1e-5)
 
 
 def test_the_current_format_has_fixtures_of_every_kind():
-    folders = (ROOT / "tests" / "formats" / str(FORMAT_VERSION)).iterdir()
+    folders = [folder for folder in MODELS if folder.parent.name == str(FORMAT_VERSION)]
     assert {polysim.load(folder).kind for folder in folders} == set(_KINDS)

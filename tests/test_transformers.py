@@ -1,6 +1,7 @@
 """With real models, which are downloaded once from the Hugging Face Hub."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -100,6 +101,21 @@ def test_a_plain_bert_folder_whose_weights_change(tmp_path, peer, capsys):
         assert polysim.load(name).encode(["a cat"]).shape == (1, 32)
         polysim.train(lines("en")[:20], "pairs", teacher=name, epochs=1, progress=True)
         assert "has 0 of" not in capsys.readouterr().err
+
+
+def test_an_index_names_its_transformer(model, tmp_path):
+    index = polysim.Index(model)
+    index.add(["a cat sleeps", "the invoice is late"])
+    index.save(tmp_path)
+    assert polysim.Index.open(tmp_path).search("kitten")[0].id == 0
+    manifest = tmp_path / "polysim.json"
+    for foreign in (str(CORPORA), "nobody/not-in-the-cache"):
+        manifest.write_text(re.sub('"name": ".*"', f'"name": "{foreign}"', manifest.read_text()))
+        with pytest.raises(PolysimError, match="If you trust it, name it"):
+            polysim.Index.open(tmp_path)
+    assert polysim.Index.open(tmp_path, model=model).search("bill")[0].id == 1
+    with pytest.raises(PolysimError, match="other vectors"):
+        polysim.Index.open(tmp_path, model="builtin")
 
 
 def test_mistakes(model, tmp_path, monkeypatch):

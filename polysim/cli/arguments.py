@@ -1,15 +1,12 @@
 """Arguments that several commands share."""
 
-import os
 from argparse import ArgumentParser
-from collections.abc import Iterable
 from pathlib import Path
 
 from polysim.embeddings.document_model import DocumentModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.model import Model
-from polysim.store import StrPath
 
 
 def comma_list(names: str) -> list[str]:
@@ -24,6 +21,30 @@ def add_tokenizer(parser: ArgumentParser, default: str) -> None:
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+
+
+def add_results(parser: ArgumentParser, *flags: str) -> None:
+    """For what `output.emit` does with a command's records."""
+    add_json(parser)
+    about = "write the results to a .csv, .tsv or .jsonl file"
+    parser.add_argument(*flags or ("-o", "--output"), dest="output", type=Path, metavar="FILE", help=about)
+
+
+def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
+    parser.add_argument(
+        "--column", metavar="NAME", help=f"the column of texts{of}, by name or by number from 1 (default: found)"
+    )
+    parser.add_argument(
+        "--id", metavar="NAME", help=f"the column of ids{of}, or line (default: found, or else the line)"
+    )
+    add_encoding(parser)
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-m", "--model", help="builtin (the default), hf:NAME, a folder, a file of word vectors, bow or tfidf"
+    )
+    add_tokenizer(parser, "the model's own")
 
 
 def add_file_options(parser: ArgumentParser) -> None:
@@ -54,11 +75,6 @@ def add_model_output(parser: ArgumentParser) -> None:
 
 def add_quiet(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
-
-
-def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
-    if os.path.exists(output) and any(os.path.exists(given) and output.samefile(given) for given in inputs):
-        raise PolysimError(f"{output} is also read, and would be lost. Write to another file.")
 
 
 def as_doc2vec(model: Model) -> DocumentModel:

@@ -1,13 +1,15 @@
 """Score texts against each other, or the two texts in each row of a file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from polysim.cli import arguments
-from polysim.cli.output import print_table, printable, to_json
+from polysim.cli.output import check_output, emit, print_table, printable, to_json
 from polysim.comparing import Comparer
 from polysim.corpus.reader import Pair, read_pairs
 from polysim.errors import PolysimError
@@ -21,18 +23,23 @@ _BATCH_ROWS = 8192
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT")
     parser.add_argument("--pairs", type=Path, metavar="FILE", help="score each row of a .tsv, .csv or .jsonl file")
-    parser.add_argument("-m", "--model", help="builtin (the default), hf:NAME, a folder, bow or tfidf")
-    arguments.add_tokenizer(parser, "the model's own")
+    arguments.add_model(parser)
     parser.add_argument("--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)")
     parser.add_argument("--explain", action="store_true", help="show which words drove each score")
     arguments.add_device(parser)
     arguments.add_file_options(parser)
-    arguments.add_json(parser)
+    arguments.add_results(parser)
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the scores as a heat map: .html, .svg or .png")
 
 
 def run(options: Namespace) -> None:
     if options.explain and options.metric != "cosine":
         raise PolysimError(f"--explain breaks down a cosine, not {options.metric}. Leave one of them out.")
+    if (options.explain and options.output) or (options.plot and options.pairs):
+        raise PolysimError(
+            "--explain only prints, and --plot draws only texts that are given here. Leave one option out."
+        )
+    check_output(options, [options.pairs] if options.pairs else [])
     if options.pairs and not options.texts:
         _compare_pairs(options)
     elif len(options.texts) >= 2 and not options.pairs:
@@ -56,6 +63,14 @@ def _compare_texts(options: Namespace) -> None:
     scores = comparer.score(texts, None, paired=False).tolist()
     pairs = combinations(range(len(texts)), 2) if options.explain else ()
     explained = {(a, b): explain(texts[a], texts[b], model=model) for a, b in pairs}
+    if options.plot:
+        from polysim.plotting.heat_maps import draw_heat_map
+
+        draw_heat_map(texts, np.array(scores), get_metric(options.metric), options.plot)
+    if options.output:
+        places = combinations(range(len(texts)), 2)
+        emit([{"a": texts[a], "b": texts[b], "score": scores[a][b]} for a, b in places], options)
+        return
     if options.json:
         more = [{"pair": pair, **_as_json(explanation)} for pair, explanation in explained.items()]
         print(to_json({"texts": texts, "scores": scores} | ({"explanations": more} if more else {})))
@@ -79,10 +94,21 @@ def _compare_pairs(options: Namespace) -> None:
         return (text for pair in held for text in pair[:2])
 
     comparer, model = _prepare(options, all_texts)
+    scored = _scored(comparer, pairs)
+    if options.output:
+        from polysim.corpus.writing import write_records
+
+        records = ({"line": pair.line, "a": pair.a, "b": pair.b, "score": score} for pair, score in scored)
+        write_records(options.output, ["line", "a", "b", "score"], records)
+        return
+    for pair, score in scored:
+        _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)
+
+
+def _scored(comparer: Comparer, pairs: Iterator[Pair]) -> Iterator[tuple[Pair, float]]:
     while batch := list(islice(pairs, _BATCH_ROWS)):
         scores = comparer.score([pair.a for pair in batch], [pair.b for pair in batch], paired=True).tolist()
-        for pair, score in zip(batch, scores, strict=True):
-            _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)
+        yield from zip(batch, scores, strict=True)
 
 
 def _read(options: Namespace) -> Iterable[Pair]:

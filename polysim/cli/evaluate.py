@@ -1,15 +1,16 @@
 """Measure models against labelled files, side by side.
 
 Each row of a file has, for sts, words and threshold, two texts and a score; for translation, two texts; for analogies,
-four words.
+four words. retrieval takes files in twos: a corpus (id, text), then its queries (the relevant id, a query).
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from polysim.cli import arguments
-from polysim.cli.output import print_records
+from polysim.cli.output import check_output, emit, print_records
 from polysim.errors import PolysimError, check_choice
 from polysim.evaluation.evaluate import TASKS, evaluate
 from polysim.evaluation.result import Evaluation
@@ -21,8 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parser.add_argument(
-        "-m", "--model", action="append", help="builtin (the default), hf:NAME, a folder, bow or tfidf; may be repeated"
+        "-m",
+        "--model",
+        action="append",
+        help="builtin (the default), hf:NAME, a folder, bow or tfidf; "
+        "for retrieval also bm25 and hybrid (its default); may be repeated",
     )
+    parser.add_argument("-k", type=int, default=10, metavar="N", help="retrieval: hits to score (default: 10)")
     parser.add_argument("--positive", type=float, metavar="X", help="threshold: the label from which a pair is a match")
     arguments.add_tokenizer(parser, "ngram; for bow and tfidf")
     parser.add_argument(
@@ -34,33 +40,44 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     arguments.add_file_options(parser)
     arguments.add_device(parser)
-    arguments.add_json(parser)
+    arguments.add_results(parser)
 
 
 def run(options: Namespace) -> None:
     check_choice("task", options.task, TASKS)
-    names = options.model or ["builtin"]
-    loaded = {name: load(name, device=options.device) for name in names if name not in FITTED_ON_THE_SPOT}
+    files, names = options.files, options.model or ["hybrid" if options.task == "retrieval" else "builtin"]
+    by_name: Callable[[str], bool] = FITTED_ON_THE_SPOT.__contains__
+    if options.task == "retrieval":
+        from polysim.search.choosing import names_retriever as by_name
+
+        if len(files) % 2:
+            raise PolysimError("retrieval takes files in twos: a corpus, then its queries.")
+        files = list(zip(files[::2], files[1::2], strict=True))
+    check_output(options, options.files)
+    loaded = {name: load(name, device=options.device) for name in names if not by_name(name)}
     if options.tokenizer and loaded.keys() == set(names):
         raise PolysimError("-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out.")
     results = [
-        ({"file": str(file), "model": name}, _evaluate(file, loaded.get(name, name), options))
-        for file in options.files
+        (
+            {"file": str(file[-1] if isinstance(file, tuple) else file), "model": name},
+            _evaluate(file, loaded.get(name, name), options),
+        )
+        for file in files
         for name in names
     ]
     records: list[dict[str, Any]] = [
         which | result.scores | {"coverage": result.coverage, "rows": result.rows} for which, result in results
     ]
-    if options.task == "threshold" and options.json:
+    if options.task == "threshold" and (options.json or options.output):
         for record, (_, result) in zip(records, results, strict=True):
             record["curve"] = [point._asdict() for point in result.curve]
     elif options.task == "threshold":
         print_records([which | point._asdict() for which, result in results for point in result.curve], False)
         print("\nBest F1:")
-    print_records(records, options.json)
+    emit(records, options)
 
 
-def _evaluate(file: Path, model: Model | str, options: Namespace) -> Evaluation:
+def _evaluate(file: Path | tuple[Path, Path], model: Model | str, options: Namespace) -> Evaluation:
     return evaluate(
         options.task,
         file,
@@ -70,4 +87,5 @@ def _evaluate(file: Path, model: Model | str, options: Namespace) -> Evaluation:
         encoding=options.encoding,
         restrict_vocab=options.restrict_vocab,
         positive=options.positive,
+        k=options.k,
     )

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from polysim.cli import arguments
+from polysim.cli.output import check_not_input
 from polysim.foreign.exporting import FORMATS, export
 from polysim.loading import load
 
@@ -23,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    arguments.check_not_input(options.output, [options.model])
+    check_not_input(options.output, [options.model])
     model = load(options.model)
     vectors = arguments.as_doc2vec(model).documents if options.documents else arguments.words_of(model)
     export(vectors, options.output, options.format)

@@ -16,6 +16,11 @@ from polysim.errors import PolysimError, PolysimWarning, check_choice
 # Only the module of the command that is run gets imported.
 COMMANDS = {
     "compare": "score how alike texts are",
+    "index": "make a collection of texts searchable",
+    "search": "find the texts of an index that answer a query",
+    "dedupe": "find near-duplicate rows, and write the file without them",
+    "match": "pair the rows of two files",
+    "plot": "draw a map of texts or words",
     "train": "train a model on your own text",
     "neighbors": "list the words nearest to a word",
     "evaluate": "measure models against labelled files",

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from polysim.cli import arguments
-from polysim.cli.output import print_records, printable, to_json
+from polysim.cli.output import check_output, emit, printable, to_json
 from polysim.embeddings.named_vectors import NamedVectors, Neighbors, Term
 from polysim.errors import PolysimError, check_count, excerpt, notify
 from polysim.loading import load
@@ -28,13 +28,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--language", metavar="NAME", help="of an aligned model: the space that the words are in")
     parser.add_argument("--to", metavar="NAME", help="of an aligned model: list only this space's words")
-    arguments.add_json(parser)
+    arguments.add_results(parser)
 
 
 def run(options: Namespace) -> None:
     check_count("-k", options.topn)
     if options.minus and (options.odd_one_out or options.texts):
         raise PolysimError("--minus does not go with --odd-one-out or --texts. Leave it out.")
+    check_output(options, [options.model])
     model = load(options.model)
     if options.texts:
         found = arguments.as_doc2vec(model).nearest(options.words, options.topn)
@@ -48,7 +49,7 @@ def run(options: Namespace) -> None:
     )
     if options.odd_one_out:
         odd = asked.odd_one_out(options.words)
-        print(to_json(odd) if options.json else printable(odd))
+        emit([{"word": odd}], options) if options.output else print(to_json(odd) if options.json else printable(odd))
         return
     plus, minus = ([_term(word, asked, listed) for word in words] for words in (options.words, options.minus))
     queries = [[term] for term in plus] if options.each else [plus]
@@ -68,4 +69,4 @@ def _print(found: list[Neighbors], name: str, options: Namespace, with_query: bo
         for query, neighbors in zip(options.words, found, strict=False)
         for key, score in neighbors
     ]
-    print_records(records, options.json)
+    emit(records, options)

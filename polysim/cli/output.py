@@ -1,10 +1,19 @@
-"""Prints results as JSON, or as tables that line up with wide characters."""
+"""Prints results as JSON or as tables that line up with wide characters, or writes them to a file."""
 
 import json
+import os
 import re
-from collections.abc import Mapping, Sequence
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from polysim.errors import PolysimError
+from polysim.store import StrPath
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # users' text must not drive the terminal
+_LONGEST_SHOWN = 60  # columns of a text in a table on a terminal
 
 Cell = str | float | int | None
 
@@ -19,7 +28,7 @@ def printable(text: str) -> str:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     """Numbers are set to the right, with three decimals unless they are whole."""
-    numeric = [any(not isinstance(row[at], str) for row in rows) for at in range(len(header))]
+    numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(header))]
     lines = [[_format(cell) for cell in row] for row in (header, *rows)]
     widths = [max(_width(line[at]) for line in lines) for at in range(len(header))]
     for line in lines:
@@ -32,12 +41,69 @@ def print_records(records: Sequence[Mapping[str, Cell]], as_json: bool) -> None:
     if as_json:
         print(to_json(records))
     elif records:
-        print_table(list(records[0]), [list(record.values()) for record in records])
+        names = _names(records)
+        print_table(names, [[record.get(name, "") for name in names] for record in records])
+
+
+def emit(records: Sequence[Mapping[str, Any]], options: Namespace, names: Sequence[str] = ()) -> None:
+    """Write or print records, as the options of `arguments.add_results` say. `names` head a file with no rows."""
+    if options.output:
+        from polysim.corpus.writing import write_records
+
+        write_records(options.output, _names(records) or names, records)
+    elif not options.json and sys.stdout.isatty():
+        print_records([{name: _shortened(cell) for name, cell in record.items()} for record in records], False)
+    else:
+        print_records(records, options.json)
+
+
+def check_output(options: Namespace, inputs: Iterable[StrPath]) -> None:
+    """Before the work, not after."""
+    if options.output:
+        from polysim.corpus.writing import check_table_name
+
+        if options.json:
+            raise PolysimError("--json prints the results, and they are to go to a file. For JSON, name it .jsonl.")
+        check_table_name(options.output)
+        check_not_input(options.output, inputs)
+
+
+def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
+    if os.path.exists(output) and any(os.path.exists(given) and output.samefile(given) for given in inputs):
+        raise PolysimError(f"{output} is also read, and would be lost. Write to another file.")
+
+
+def say(options: Namespace, summary: str) -> None:
+    if not options.quiet:
+        print(summary, file=sys.stderr)
+
+
+def with_columns(record: dict[str, Any], columns: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The user's own columns, renamed where one has the name of a result."""
+    for name, value in columns.items():
+        name = f"{prefix}{name}"
+        while name in record:
+            name = f"own_{name}"
+        record[name] = value
+    return record
+
+
+def _names(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record))
+
+
+def _shortened(cell: Any) -> Any:
+    if not isinstance(cell, str) or _width(printable(cell[: _LONGEST_SHOWN + 1])) <= _LONGEST_SHOWN:
+        return cell
+    cell = printable(cell[:_LONGEST_SHOWN])
+    while _width(cell) >= _LONGEST_SHOWN:
+        cell = cell[:-1]
+    return cell + "…"
 
 
 def _format(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return printable(cell)
+    if not isinstance(cell, int | float | None):
+        return printable(str(cell))
     return "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:z.3f}"
 
 

@@ -1,11 +1,11 @@
 """Train a model on text files (one text a line; also .gz, .bz2, .xz) or on tables (.tsv, .csv, .jsonl)."""
 
-import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from polysim import store
 from polysim.cli import arguments
+from polysim.cli.output import say
 from polysim.training.options import METHODS, declared, every_option
 from polysim.training.train import train
 
@@ -47,8 +47,7 @@ def run(options: Namespace) -> None:
         **{name: getattr(options, name) for name in every_option()},
     )
     model.save(options.output)
-    if not options.quiet:
-        print(f"saved the model to {options.output}", file=sys.stderr)
+    say(options, f"saved the model to {options.output}")
 
 
 def _default(method: str, name: str) -> object:

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,19 +11,39 @@ from scipy.sparse import csr_array, eye_array, vstack
 
 from polysim.ragged import Floats, Ints, Ragged
 
+_CSR_PARTS = ("data", "indices", "indptr")
 _CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyond the result's
 
 
 def count_tokens(rows: Ragged, vocabulary_size: int) -> csr_array:
     """A row for each text and a column for each token."""
+    return count_by_token(rows, vocabulary_size).T.tocsr()
+
+
+def count_by_token(rows: Ragged, vocabulary_size: int) -> csr_array:
+    """A row for each token and a column for each text."""
     # scikit-learn's estimators want 32-bit indices.
     offsets = rows.offsets.astype(np.int32 if len(rows.values) < 2**31 else np.int64)
     ones = np.ones(len(rows.values), np.int32)
     counts = csr_array((ones, rows.values, offsets), shape=(len(rows), vocabulary_size))
     # Transposing sorts in linear time, and copies: summing in place would reorder the caller's ids.
-    by_token = counts.tocsc()
+    by_token = counts.T.tocsr()
     by_token.sum_duplicates()
-    return by_token.tocsr().astype(np.float32)
+    return csr_array((by_token.data.astype(np.float32), by_token.indices, by_token.indptr), shape=by_token.shape)
+
+
+def sparse_arrays(matrix: csr_array) -> dict[str, Any]:
+    """For saving."""
+    return {part: getattr(matrix, part) for part in _CSR_PARTS}
+
+
+def checked_sparse(arrays: dict[str, Any], shape: tuple[int, ...]) -> csr_array:
+    """From saved arrays. SciPy's loops trust their indices, so one that is out of range is a ValueError here."""
+    matrix = csr_array(tuple(arrays[part] for part in _CSR_PARTS), shape=shape)
+    matrix.check_format()
+    if (np.diff(matrix.indptr) < 0).any():
+        raise ValueError("its rows overlap")
+    return matrix
 
 
 def count_cooccurrences(rows: Ragged, vocabulary_size: int, window: int) -> csr_array:

@@ -1,6 +1,6 @@
 """The one reader of users' files: records, pairs and scored pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -44,17 +44,20 @@ def read_records(path: StrPath, *, column: str | int | None = None, encoding: st
 
 def read_named_records(path: Path, column: str | int | None, encoding: str | None, name_file: bool) -> Iterator[Record]:
     """With `name_file`, a text without an id is FILE:LINE, since a line alone would not say which file it is from."""
-    prefix = f"{path}:" if name_file else ""
     if column is None and format_suffix(path) not in TABLE_SUFFIXES:
-        yield from _plain_records(path, encoding, prefix)
+        yield from plain_records(path, read_lines(path, encoding), name_file)
         return
     table = open_table(path, encoding, [] if column is None else [column])
     text_at = text_column(table) if column is None else table.find_column(column)
-    id_at = named_column(table, ["id"])
+    yield from table_records(table, text_at, named_column(table, ["id"]), name_file)
+
+
+def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool) -> Iterator[Record]:
+    prefix = f"{table.path}:" if name_file else ""
     others = [(at, name) for at, name in enumerate(table.names) if at not in (text_at, id_at)]
     for line, cells in _whole_rows(table):
         # Beside other rows' ids, a bare number might be one of them.
-        name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{path}:{line}"
+        name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{table.path}:{line}"
         yield Record(name, cells[text_at], {column: cells[at] for at, column in others}, line)
 
 
@@ -100,9 +103,9 @@ def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None
         yield line, [cells[at] for at in chosen]
 
 
-def _plain_records(path: Path, encoding: str | None, prefix: str) -> Iterator[Record]:
-    empty = True
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator[Record]:
+    empty, prefix = True, f"{path}:" if name_file else ""
+    for number, line in enumerate(lines, 1):
         if not line.isspace() and line:
             empty = False
             yield Record(f"{prefix}{number}", line.removesuffix("\n"), _NO_COLUMNS, number)

@@ -42,6 +42,7 @@ class Table:
     names: list[str]
     sample: list[Row]
     rows: Iterator[Row]
+    delimiter: str
 
     def find_column(self, column: str | int) -> int:
         """The position of a column given by name, in any letter case, or by number from 1."""
@@ -69,10 +70,20 @@ def open_table(path: Path, encoding: str | None = None, named: Iterable[str | in
     return parse_table(path, read_lines(path, encoding), named)
 
 
-def parse_table(path: Path, lines: Iterator[str], named: Iterable[str | int]) -> Table:
-    suffix = format_suffix(path)
-    parse = _json_rows if suffix in JSON_SUFFIXES else _csv_rows if suffix == ".csv" else _tsv_rows
-    rows = (row for row in parse(path, lines) if any(row.cells))
+def parse_table(path: Path, lines: Iterator[str], named: Iterable[str | int], *, all_keys: bool = False) -> Table:
+    """The columns of JSON Lines are the keys of its first objects, or with `all_keys` of all, which are then held."""
+    suffix, delimiter = format_suffix(path), "\t"
+    if suffix in JSON_SUFFIXES:
+        parsed = _json_rows(path, lines, None if all_keys else _SAMPLE_ROWS)
+    elif suffix == ".csv":
+        csv.field_size_limit(2**31 - 1)
+        start = list(islice(lines, _SAMPLE_ROWS))
+        skipped = int(bool(start) and start[0].lower().startswith("sep="))  # Excel's note of the delimiter
+        delimiter = _choose_delimiter(start[skipped:])
+        parsed = _csv_rows(path, chain(start[skipped:], lines), delimiter, skipped)
+    else:
+        parsed = _tsv_rows(lines)
+    rows = (row for row in parsed if any(row.cells))
     sample = list(islice(rows, _SAMPLE_ROWS))
     header_at = 0 if suffix in JSON_SUFFIXES else _find_header(sample, named)
     names = [] if header_at is None or not sample else sample[header_at].cells
@@ -86,8 +97,9 @@ def parse_table(path: Path, lines: Iterator[str], named: Iterable[str | int]) ->
     if suffix == ".csv" and len({len(row.cells) for row in sample}) == 1 and len(names) != 1:
         width = max(width, *widths)
     names = [name or number for name, number in zip(_pad(names, width), _numbered(width), strict=False)]
+    names = [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
     sample = [Row(line, _pad(cells, width)) for line, cells in sample]
-    return Table(path, names, sample, chain(sample, (Row(line, _pad(cells, width)) for line, cells in rows)))
+    return Table(path, names, sample, chain(sample, (Row(line, _pad(cells, width)) for line, cells in rows)), delimiter)
 
 
 def _numbered(width: int) -> list[str]:
@@ -129,7 +141,7 @@ def _find_header(sample: list[Row], named: Iterable[str | int]) -> int | None:
     return None
 
 
-def _tsv_rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
+def _tsv_rows(lines: Iterator[str]) -> Iterator[Row]:
     # Quotes are literal, so that a stray one cannot swallow the lines after it.
     for number, line in enumerate(lines, 1):
         cells = list(map(str.strip, line.split("\t")))
@@ -142,12 +154,8 @@ def _unquote(cell: str) -> str:
     return quoted[1].replace('""', '"').strip() if quoted else cell
 
 
-def _csv_rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)
-    start = list(islice(lines, _SAMPLE_ROWS))
-    skipped = int(bool(start) and start[0].lower().startswith("sep="))  # Excel's note of the delimiter
-    delimiter = _choose_delimiter(start[skipped:])
-    reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _csv_rows(path: Path, lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
         for cells in reader:
@@ -171,10 +179,10 @@ def _choose_delimiter(lines: list[str]) -> str:
     return best if regular_rows(best) else ","
 
 
-def _json_rows(path: Path, lines: Iterator[str]) -> Iterator[Row]:
+def _json_rows(path: Path, lines: Iterator[str], sample_size: int | None) -> Iterator[Row]:
     """The first row is the keys of the first objects."""
     objects = ((number, _json_object(path, number, line)) for number, line in enumerate(lines, 1) if line.strip())
-    start = list(islice(objects, _SAMPLE_ROWS))
+    start = list(islice(objects, sample_size))
     keys = list(dict.fromkeys(key for _, fields in start for key in fields))
     yield Row(0, keys)
     for number, fields in chain(start, objects):

@@ -29,7 +29,7 @@ class TransformerModel(Model):
 
     kind: ClassVar[str] = "transformer"
 
-    def __init__(self, name: str, device: str = "auto") -> None:
+    def __init__(self, name: str, device: str = "auto", *, offline: bool = False) -> None:
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
@@ -45,7 +45,7 @@ class TransformerModel(Model):
         chosen = choose_device(device, prefer_gpu=True)
         try:
             with _quietly():
-                self._network = SentenceTransformer(name, device=str(chosen))
+                self._network = SentenceTransformer(name, device=str(chosen), local_files_only=offline)
         except Exception as error:  # the hub and its libraries raise many kinds
             cause = str(error).strip().partition("\n")[0]
             raise PolysimError(

@@ -13,21 +13,24 @@ from polysim.loading import ModelLike, resolve
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import TokenizerLike
 
-TASKS = ("sts", "translation", "words", "analogies", "threshold")
+TASKS = ("sts", "translation", "words", "analogies", "retrieval", "threshold")
 
 
 def evaluate(
     task: str,
-    file: StrPath,
-    model: ModelLike = "builtin",
+    file: StrPath | tuple[StrPath, StrPath],
+    model: ModelLike | None = None,
     *,
     tokenizer: TokenizerLike | None = None,
     columns: Sequence[str | int] = (),
     encoding: str | None = None,
     restrict_vocab: int = 300_000,
     positive: float | None = None,
+    k: int = 10,
 ) -> Evaluation:
-    """Measure a model on a file.
+    """Measure a model, by default the built-in one, on a file.
+
+    `retrieval` takes two files, the corpus and the queries, and anything that an `Index` does; it scores `k` hits.
 
     `sts`, `words` and `threshold` read two texts and a score from each row, `translation` two texts, and `analogies`
     four words. The word tasks use only the `restrict_vocab` most frequent words. For `threshold`, a pair is a
@@ -35,8 +38,15 @@ def evaluate(
     """
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
+    if task == "retrieval":
+        from polysim.evaluation.retrieval import evaluate_retrieval
+
+        if not isinstance(file, tuple | list) or len(file) != 2 or columns:
+            raise PolysimError("retrieval takes two files, a corpus and its queries, and finds their columns itself.")
+        return evaluate_retrieval(as_path(file[0]), as_path(file[1]), model or "hybrid", tokenizer, encoding, k)
+    file, model = as_path(file), model or "builtin"
     if task == "analogies":
-        questions = read_analogies(as_path(file), encoding)
+        questions = read_analogies(file, encoding)
         model = resolve(model, tokenizer, lambda: map(" ".join, questions))
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))

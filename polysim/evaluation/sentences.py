@@ -22,7 +22,7 @@ def cosines(model: Model, pairs: list[Pair]) -> Floats:
 
 
 def _crossings(model: Model, pairs: list[Pair]) -> Crossings:
-    crossings = Crossings([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
+    crossings = Crossings.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
     crossings.check_shared(model.shares_space)
     return crossings
 

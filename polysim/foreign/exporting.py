@@ -38,8 +38,7 @@ def export(vectors: NamedVectors | Model, file: store.StrPath, format: str | Non
     if format == "tensorboard":
         _write_projector(vectors, path)
         return
-    if os.path.isdir(path) or store.is_part_of_model(path):
-        raise PolysimError(f"{path} is a folder or part of a model. Give the name of another file to write.")
+    store.check_file_destination(path)
     keys = _writable_keys(vectors.keys, _SEPARATORS)
     with store.replacing(path) as partial, open_compressed(partial, path.suffix, "wb") as output:
         if format != "glove":

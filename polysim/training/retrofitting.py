@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from polysim.corpus.relations import Relation, listed_relations, read_relations
 from polysim.embeddings.aligned_model import AlignedModel, split_concept
 from polysim.embeddings.word_model import WordModel
-from polysim.errors import PolysimError, check_count
+from polysim.errors import PolysimError, check_count, check_number
 from polysim.loading import ModelLike, load
 from polysim.metrics import squared_norms, unit_rows
 from polysim.model import Model
@@ -23,9 +23,6 @@ from polysim.progress import Progress
 from polysim.ragged import Floats
 from polysim.store import StrPath
 from polysim.text import main_script
-from polysim.training.options import Option
-
-_STRENGTH = Option("", float, 1e-3, 1000)
 
 
 def retrofit(
@@ -44,7 +41,8 @@ def retrofit(
     together weigh `strength` times its own vector. `languages` are those to take from ConceptNet: by default
     en, ja and ko, and an aligned model's own.
     """
-    strength = _STRENGTH.checked("strength", strength)
+    check_number("strength", strength, 0.001, 1000)
+    strength = float(strength)
     check_count("iterations", iterations)
     model = model if isinstance(model, Model) else load(model)
     if not isinstance(model, WordModel | AlignedModel):

@@ -6,14 +6,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from polysim.corpus.counting import count_cooccurrences
+from polysim.corpus.counting import checked_sparse, count_cooccurrences, sparse_arrays
 from polysim.errors import check_choice, check_count
 from polysim.ragged import Ragged
 from polysim.store import Saved
 from polysim.tokenization.tokenizer import TokenizerLike
 from polysim.vectorizers.counts import Vectorizer
-
-_CSR_PARTS = ("data", "indices", "indptr")
 
 
 @dataclass(eq=False)
@@ -29,13 +27,12 @@ class CooccurrenceVectorizer(Vectorizer):
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
         size = len(vectorizer.vocabulary_)
-        vectorizer.matrix_ = csr_array(tuple(saved.arrays[part] for part in _CSR_PARTS), shape=(size, size))
-        vectorizer.matrix_.check_format()
+        vectorizer.matrix_ = checked_sparse(saved.arrays, (size, size))
         return vectorizer
 
     def to_saved(self) -> Saved:
         saved = super().to_saved()
-        saved.arrays |= {part: getattr(self.matrix_, part) for part in _CSR_PARTS}
+        saved.arrays |= sparse_arrays(self.matrix_)
         return saved
 
     def _check_parameters(self) -> None:

@@ -129,7 +129,7 @@ class TfidfVectorizer(Vectorizer):
 
     def _learn_idf(self, counts: Rows) -> None:
         texts_with_token = np.bincount(counts.indices, minlength=counts.shape[1])
-        self.idf_: Floats = (np.log((1 + counts.shape[0]) / (1 + texts_with_token)) + 1).astype(np.float32)
+        self.idf_: Floats = inverse_frequencies(texts_with_token, counts.shape[0])
 
     def _weigh(self, counts: Rows) -> Rows:
         if self.sublinear_tf:
@@ -139,6 +139,10 @@ class TfidfVectorizer(Vectorizer):
 
     def _scale(self, rows: Rows) -> Rows:
         return unit_rows(rows) if self.norm else rows
+
+
+def inverse_frequencies(texts_with_token: Ints, texts: int) -> Floats:
+    return (np.log((1 + texts) / (1 + texts_with_token)) + 1).astype(np.float32)
 
 
 VECTORIZERS: dict[str, type[Vectorizer]] = {"bow": BowVectorizer, "tfidf": TfidfVectorizer}

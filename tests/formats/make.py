@@ -1,4 +1,4 @@
-"""Saves a small model of each kind in the current format: run it once, when a format version is new."""
+"""Saves a small model and index of each kind in the current format: run it once, when a format version is new."""
 
 import json
 from pathlib import Path
@@ -28,6 +28,16 @@ def models():
     yield "cooccurrence", polysim.CooccurrenceVectorizer().fit(EN)
 
 
+def indexes(model):
+    for name, index in {
+        "index-bm25": polysim.Index("bm25"),
+        "index-hybrid": polysim.Index(f"hybrid:{model}"),
+        "index-sparse": polysim.Index(polysim.train([*EN, *JA, *KO, "one more"], "tfidf")),
+    }.items():
+        index.add([*EN, *JA, *KO, "AB-1234"], columns=[{"row": row} for row in range(37)])
+        yield name, index
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / str(FORMAT_VERSION)
     folder.mkdir()  # fails if this version has its models already
@@ -36,4 +46,9 @@ if __name__ == "__main__":
         rows = model.encode(TEXTS)
         vectors = (rows.toarray() if hasattr(rows, "toarray") else rows).astype(float).round(6).tolist()
         expected = json.dumps(dict(zip(TEXTS, vectors, strict=True)), ensure_ascii=False)
+        (folder / name / "expected.json").write_text(expected, "utf-8")
+    for name, index in indexes(folder / "sentences-int4"):
+        index.save(folder / name)
+        queries = [*TEXTS[:3], "ab1234"]
+        expected = json.dumps(dict(zip(queries, index.search_each(queries, 3), strict=True)), ensure_ascii=False)
         (folder / name / "expected.json").write_text(expected, "utf-8")

@@ -1,0 +1,61 @@
+"""`match` with orphans, and the time and memory of `dedupe` and `match` beside semhash on the same vectors."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import polysim
+from harness import POLYSIM, parser, print_header, print_row, read_sentences, run_process, run_python
+
+SEMHASH = """
+import numpy, polysim, semhash
+from pathlib import Path
+class Encoder:
+    model = polysim.load("builtin")
+    def encode(self, inputs, **_): return self.model.encode([inputs] if isinstance(inputs, str) else inputs)
+a, *b = (Path(file).read_text("utf-8").splitlines() for file in {files})
+index = semhash.SemHash.from_records(a, model=Encoder())
+index.deduplicate(b[0], threshold=0.9) if b else index.self_deduplicate(threshold=0.9)
+"""
+
+
+def orphans(file: Path) -> None:
+    """Of each side, 30% have no partner on the other."""
+    pairs = [line.split("\t") for line in file.read_text("utf-8").splitlines()]
+    right, order = {tuple(pair) for pair in pairs}, np.random.default_rng(0).permutation(len(pairs))
+    size = int(len(pairs) / 1.3)
+    a, b = [pairs[row][0] for row in order[:size]], [pairs[row][1] for row in order[-size:]]
+    in_b = set(b)
+    findable, cells = len({x for x, y in right if y in in_b}.intersection(a)), []
+    for one_to_one in (False, True):
+        found = [(a[one.a], b[one.b]) for one in polysim.match(a, b, one_to_one=one_to_one).matches]
+        cells += [np.mean([pair in right for pair in found]), len({x for x, y in found if (x, y) in right}) / findable]
+    print_row([file.stem, size, *cells])
+
+
+def race(command: str, files: list[Path]) -> None:
+    ours = run_process(*POLYSIM, command, *files, "-q", "-o", files[0].with_name("out.jsonl"))
+    theirs = run_python(SEMHASH.format(files=list(map(str, files))))
+    print_row([command, f"{ours.seconds:.0f}", round(ours.megabytes), f"{theirs.seconds:.0f}", round(theirs.megabytes)])
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    print_header("Pairs", "Rows a side", "Precision", "Recall", "One to one: precision", "Recall")
+    for file in sorted((data / "dev" / "parallel").glob("*.tsv")):
+        orphans(file)
+
+    sentences = [read_sentences(data, language, 70_000) for language in ("en", "ja", "ko")]
+    mixed = [text for row in zip(*sentences, strict=True) for text in row][:200_000]
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch) / name for name in ("all.txt", "a.txt", "b.txt")]
+        for file, texts in zip(files, (mixed, mixed[::2], mixed[1::2]), strict=True):
+            file.write_text("\n".join(texts), "utf-8")
+        print_header("Command", "polysim, s", "Peak MB", "semhash, s", "Peak MB")
+        race("dedupe", files[:1])
+        race("match", files[1:])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Make the texts of some files searchable, or change an index: `index faq.csv -o faq`, then `search faq QUERY`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from polysim import store
+from polysim.cli import arguments
+from polysim.cli.output import say
+from polysim.corpus.collection import read_collection
+from polysim.errors import PolysimError
+from polysim.search.index import Index
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where the index is kept")
+    parser.add_argument(
+        "-m",
+        "--model",
+        help="hybrid (the default: BM25 and builtin), bm25, tfidf, builtin, hf:NAME, a folder or hybrid:MODEL",
+    )
+    arguments.add_tokenizer(parser, "ngram; for BM25 and TF-IDF")
+    parser.add_argument(
+        "--approximate", action="store_true", help="search faster and miss a little; for millions of rows"
+    )
+    parser.add_argument("--add", action="store_true", help="add to the index in FOLDER, in place of making it anew")
+    parser.add_argument("--replace", action="store_true", help="like --add, and update the rows whose ids it has")
+    parser.add_argument("--remove", nargs="+", default=[], metavar="ID", help="take rows out of the index in FOLDER")
+    arguments.add_collection_options(parser)
+    arguments.add_quiet(parser)
+
+
+def run(options: Namespace) -> None:
+    if not options.files and not options.remove:
+        raise PolysimError("Give the files to index, or --remove and some ids.")
+    store.check_destination(options.output, store.INDEX)
+    changes = options.add or options.replace or bool(options.remove)
+    if not changes:
+        index = Index(options.model or "hybrid", tokenizer=options.tokenizer, approximate=options.approximate)
+    elif options.approximate:
+        raise PolysimError("An index is approximate or not from its start. Leave out --approximate, or make it anew.")
+    else:
+        index = Index.open(options.output, tokenizer=options.tokenizer, model=options.model)
+    if options.remove:
+        index.remove(options.remove)
+    # Lines are ids only within one file, so with any other they are FILE:LINE.
+    name_file = changes or len(options.files) > 1
+    for path in options.files:
+        collection = read_collection(path, options.column, options.id, options.encoding, name_file=name_file)
+        collection.check_ids()
+        index.add(collection.records, replace=options.replace, progress=not options.quiet)
+    index.save(options.output)
+    say(options, f"saved an index of {len(index):,} texts to {options.output}")

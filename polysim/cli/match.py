@@ -1,0 +1,81 @@
+"""For each row of one file, find its partners in another: translations, or the same item in two catalogues.
+
+Rows without a partner are listed too, with the status unmatched.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from polysim.cli import arguments
+from polysim.cli.output import check_output, emit, say, with_columns
+from polysim.corpus.collection import read_collection
+from polysim.corpus.reader import Record
+from polysim.errors import PolysimError
+from polysim.search.matching import MARGIN, THRESHOLD, Match, match
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs=2, type=Path, metavar="FILE")
+    parser.add_argument("-k", type=int, default=1, metavar="N", help="the most partners for a row (default: 1)")
+    parser.add_argument("--one-to-one", action="store_true", help="use no row of the second file twice")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=THRESHOLD,
+        metavar="X",
+        help=f"least similarity of partners (default: {THRESHOLD})",
+    )
+    parser.add_argument(
+        "--margin",
+        type=float,
+        metavar="X",
+        help=f"least ratio of that to their neighbours' (default: {MARGIN}; 0 if k is over 1)",
+    )
+    parser.add_argument("--no-review", action="store_true", help="pair rows whose numbers or codes contradict too")
+    arguments.add_model(parser)
+    arguments.add_collection_options(parser, " (A,B if the files differ)")
+    arguments.add_results(parser)
+    arguments.add_quiet(parser)
+
+
+def run(options: Namespace) -> None:
+    check_output(options, options.files)
+    a, b = (
+        read_collection(path, column, id_column, options.encoding)
+        for path, column, id_column in zip(options.files, _for_each(options.column), _for_each(options.id), strict=True)
+    )
+    chosen = {name: getattr(options, name) for name in ("one_to_one", "threshold", "margin", "model", "tokenizer")}
+    result = match(a.texts, b.texts, options.k, review=not options.no_review, progress=not options.quiet, **chosen)
+    whole = bool(options.output or options.json)  # a table on the screen has no room for the other columns
+    rows = [(pair.a, _describe(a.records[pair.a], b.records[pair.b], pair, whole)) for pair in result.matches]
+    rows += [(row, _describe(a.records[row], None, None, whole)) for row in result.unmatched_a]
+    rows.sort(key=lambda row: row[0])
+    emit(
+        [row for _, row in rows] + [_describe(None, b.records[row], None, whole) for row in result.unmatched_b], options
+    )
+    unmatched = f"{len(result.unmatched_a):,} rows of {a.path} and {len(result.unmatched_b):,} of {b.path}"
+    say(options, f"{len(result.matches):,} matches; {unmatched} are unmatched")
+
+
+def _for_each(names: str | None) -> list[str | None]:
+    listed: list[str | None] = [None] if names is None else [name or None for name in names.split(",")]
+    if len(listed) > 2:
+        raise PolysimError(f"Name one column for both files, or one for each as A,B, not {names}.")
+    return listed * (2 // len(listed))
+
+
+def _describe(a: Record | None, b: Record | None, pair: Match | None, whole: bool) -> dict[str, Any]:
+    row = {
+        "status": "matched" if pair else "unmatched",
+        "a_id": a and a.id,
+        "b_id": b and b.id,
+        "score": pair and pair.score,
+        "margin": pair and pair.margin,
+        "differs": pair and pair.differs,
+        "a": a and a.text,
+        "b": b and b.text,
+    }
+    for prefix, record in (("a_", a), ("b_", b)) if whole else ():
+        row = with_columns(row, record.columns if record else {}, prefix)
+    return row

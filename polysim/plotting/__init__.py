@@ -1,0 +1,1 @@
+"""Maps and heat maps: self-contained pages, and pictures."""

@@ -1,0 +1,101 @@
+"""What a map shows, whether it is drawn as a page or as a picture."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from polysim import store
+from polysim.corpus.files import as_path
+from polysim.errors import PolysimError
+from polysim.ragged import Floats, Ints
+
+INK, FAINT_INK = "#1f2933", "#66727f"
+
+_COLOURS = [
+    "#2f6fde",
+    "#ee7f2d",
+    "#2ba164",
+    "#d6455d",
+    "#8a5fd3",
+    "#17a5b8",
+    "#c9a20c",
+    "#e067b3",
+    "#8c613c",
+    "#6f9a1f",
+    "#1b3a7a",
+    "#a33c10",
+    "#11603d",
+    "#8b1e52",
+    "#9db7f0",
+    "#f4b183",
+    "#8fd3a8",
+    "#c7a9e8",
+    "#4d4d4d",
+]
+_REST = "#b4bcc4"
+_UNDRAWABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
+
+
+class Series(NamedTuple):
+    name: str
+    colour: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    points: Floats  # within -1 to 1
+    texts: list[str]
+    labels: list[str]
+    ids: list[str]
+    series: list[Series]
+    series_of: Ints
+
+
+def colour_by(labels: list[str]) -> tuple[list[Series], Ints]:
+    """The commonest labels get a colour each, and any others share a grey."""
+    common = Counter(labels).most_common(len(_COLOURS))
+    series = [Series(label or "(none)", colour, size) for (label, size), colour in zip(common, _COLOURS, strict=False)]
+    if rest := len(labels) - sum(size for _, size in common):
+        series.append(Series(f"{len(set(labels)) - len(common):,} more", _REST, rest))
+    places = {label: place for place, (label, _) in enumerate(common)}
+    return series, np.array([places.get(label, len(common)) for label in labels])
+
+
+def short_label(text: str, width: int) -> str:
+    """One line of about `width` Latin letters."""
+    line, used = _UNDRAWABLE.sub(" ", text[: 4 * width]).strip(), 0
+    for length, character in enumerate(line):
+        if (used := used + (2 if character >= "\u1100" else 1)) > width:
+            return line[:length].rstrip() + "…"
+    return line
+
+
+def drawing_path(file: store.StrPath) -> Path:
+    path = as_path(file)
+    if path.suffix.lower() not in (".html", ".htm", ".svg", ".png"):
+        raise PolysimError(f"The name {path} does not say what to draw. End it in .html, .svg or .png.")
+    store.check_file_destination(path)
+    return path
+
+
+def is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm")
+
+
+def heat_colours(darkness: Floats) -> Ints:
+    """Red, green and blue from 0 to 255, along a last axis: from near white to deep blue."""
+    stops = np.array([[246, 249, 253], [140, 182, 235], [22, 62, 140]])
+    return (
+        np.stack([np.interp(darkness, [0, 0.5, 1], channel) for channel in stops.T], axis=-1).round().astype(np.uint8)
+    )
+
+
+def ink_on(darkness: float) -> str:
+    return "#ffffff" if darkness > 0.68 else INK

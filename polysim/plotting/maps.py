@@ -1,0 +1,129 @@
+"""`plot`: lays texts out in two dimensions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from polysim.across_scripts import SCRIPTS, scripts_of
+from polysim.errors import PolysimError, check_choice, check_count, excerpt, notify
+from polysim.loading import ModelLike, default_model, resolve
+from polysim.metrics import Rows, unit_rows
+from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
+from polysim.progress import Progress
+from polysim.ragged import Floats
+from polysim.search.encoded import Encoded
+from polysim.store import StrPath
+from polysim.tokenization.tokenizer import TokenizerLike, list_texts
+
+METHODS = ("tsne", "pca")
+
+_SCRIPT_LABELS = {"other": "Latin or other", "japanese": "Japanese", "hangul": "Korean", None: "No letters"}
+_CAPTIONS = {
+    "tsne": "t-SNE: near points are alike, but distances between groups mean little",
+    "pca": "the first two principal components",
+}
+_FEWEST_FOR_TSNE = 12  # distinct points
+_TSNE_DIMENSIONS = 50
+
+
+def plot(
+    texts: Iterable[str],
+    file: StrPath,
+    *,
+    labels: Iterable[object] | None = None,
+    ids: Iterable[object] | None = None,
+    model: ModelLike | None = None,
+    tokenizer: TokenizerLike | None = None,
+    vectors: Rows | None = None,
+    method: str = "tsne",
+    title: str = "Map",
+    seed: int = 1,
+    progress: bool | None = None,
+) -> Floats:
+    """Draw texts or words to an .html, .svg or .png file, and return their coordinates.
+
+    Points are coloured by `labels`, or else by script. `vectors` takes the place of a model.
+    """
+    check_choice("method", method, METHODS)
+    check_count("seed", seed, 0)
+    path, listed = drawing_path(file), list_texts(texts)
+    if not listed:
+        raise PolysimError("There are no texts to draw. Give at least one.")
+    names = _one_each(
+        "labels",
+        [_SCRIPT_LABELS[SCRIPTS[script]] for script in scripts_of(listed)] if labels is None else labels,
+        listed,
+    )
+    shown_ids = [] if ids is None else _one_each("ids", ids, listed)
+    with Progress("encoding", "texts", len(listed), shown=progress) as bar:
+        rows = _encode(listed, model, tokenizer, bar) if vectors is None else _checked(vectors, listed)
+        if method == "tsne" and len(listed) > 5000:
+            bar.say(f"laying out {len(listed):,} points by t-SNE, which takes a while; the method pca is instant")
+    points, method = _lay_out(rows, method, seed % 2**32)
+    chart = Chart(
+        str(title),
+        f"{len(listed):,} points, by {_CAPTIONS[method]}",
+        points,
+        listed,
+        names,
+        shown_ids,
+        *colour_by(names),
+    )
+    if is_page(path):
+        from polysim.plotting.pages import write_map_page
+
+        write_map_page(chart, path)
+    else:
+        from polysim.plotting.pictures import write_map_picture
+
+        write_map_picture(chart, path)
+    return points
+
+
+def _one_each(name: str, values: Iterable[object], texts: list[str]) -> list[str]:
+    listed = [] if isinstance(values, str) else ["" if value is None else str(value) for value in values]
+    if len(listed) != len(texts):
+        raise PolysimError(
+            f"There are {len(texts):,} texts and {len(listed):,} {name}. Give a list with one for each text."
+        )
+    return listed
+
+
+def _encode(texts: list[str], model: ModelLike | None, tokenizer: TokenizerLike | None, bar: Progress) -> Rows:
+    resolved = resolve(model or default_model(tokenizer), tokenizer, lambda: texts)
+    encoded = Encoded.of(resolved, texts, bar.advance)
+    encoded.crossings(encoded).check_shared(resolved.shares_space)
+    if len(blank := encoded.blank()):
+        notify(f"{len(blank):,} texts, such as {excerpt(texts[blank[0]])}, have no known tokens to be placed by.")
+    return encoded.rows
+
+
+def _checked(vectors: Any, texts: list[str]) -> Rows:
+    rows = vectors.tocsr().astype(np.float32) if hasattr(vectors, "tocsr") else np.asarray(vectors, np.float32)
+    if rows.ndim != 2 or rows.shape[0] != len(texts) or not np.isfinite(rows.sum()):
+        raise PolysimError(f"vectors must have a row of finite numbers for each of the {len(texts):,} texts.")
+    return unit_rows(rows)
+
+
+def _lay_out(rows: Rows, method: str, seed: int) -> tuple[Floats, str]:
+    """The points, and the method that was used: t-SNE needs more than a few."""
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE
+
+    size = min(2 if method == "pca" else _TSNE_DIMENSIONS, *rows.shape)
+    if not isinstance(rows, np.ndarray) and size == min(rows.shape):
+        rows = rows.toarray()  # the sparse solver cannot give every component
+    points = np.zeros((rows.shape[0], max(size, 2)), np.float32)
+    if size and abs(rows[1:] - rows[:-1]).sum():
+        points[:, :size] = PCA(size, random_state=seed).fit_transform(rows)
+    # Copies would crowd out each other's neighbours.
+    distinct, places = np.unique(points.round(5), axis=0, return_inverse=True)
+    if method == "tsne" and len(distinct) >= _FEWEST_FOR_TSNE:
+        quicker = {"max_iter": 500, "angle": 0.8} if len(distinct) > 2000 else {}
+        layout = TSNE(perplexity=min(30, len(distinct) / 4), random_state=seed, **quicker)
+        points = layout.fit_transform(distinct)[places.ravel()]
+    else:
+        points, method = points[:, :2], "pca"
+    points = points - (points.min(axis=0) + points.max(axis=0)) / 2
+    return points / (np.abs(points).max() or 1), method

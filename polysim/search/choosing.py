@@ -1,0 +1,119 @@
+"""From what `model=` says to a retriever, and a retriever to and from a saved index."""
+
+import os
+import re
+
+import numpy as np
+
+from polysim.embeddings.transformer import PREFIX, TransformerModel
+from polysim.errors import PolysimError
+from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, model_from_saved, resolve
+from polysim.metrics import METRICS
+from polysim.model import Model
+from polysim.search.clusters import import_faiss
+from polysim.search.retrievers import HybridRetriever, Retriever, VectorRetriever, WordRetriever
+from polysim.store import Saved
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
+
+BY_WORDS = ("bm25", *FITTED_ON_THE_SPOT)
+HYBRID = "hybrid"
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_PROBE = "A library, 図書館, 도서관"
+
+
+def names_retriever(model: object) -> bool:
+    return isinstance(model, str) and model.partition(":")[0] in (*BY_WORDS, HYBRID)
+
+
+def choose_retriever(model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool) -> Retriever:
+    name, _, partner = model.partition(":") if isinstance(model, str) else ("", "", "")
+    if isinstance(model, str) and model in BY_WORDS:
+        if approximate:
+            raise _has_no_vectors(model)
+        return WordRetriever(model, _ready(tokenizer))
+    if name == HYBRID:
+        return HybridRetriever(_ready(tokenizer), _by_vector(partner or "builtin", None, approximate))
+    return _by_vector(model, tokenizer, approximate)
+
+
+def retriever_to_saved(retriever: Retriever) -> Saved:
+    if isinstance(retriever, WordRetriever):
+        return with_tokenizer(Saved(retriever.weighting), retriever.tokenizer)
+    if isinstance(retriever, HybridRetriever):
+        saved = with_tokenizer(Saved(HYBRID), retriever.tokenizer)
+        saved.add_part("by_vector", retriever_to_saved(retriever.by_vector))
+        return saved
+    saved, model = Saved("vectors", {"approximate": retriever.approximate}), retriever.model
+    if isinstance(model, TransformerModel):  # its files could name code to run, so they are never kept
+        saved.add_part("model", Saved(model.kind, {"name": model.name}, arrays={"probe": model.encode([_PROBE])}))
+    else:
+        saved.add_part("model", model.to_saved())
+    return saved
+
+
+def retriever_from_saved(saved: Saved, tokenizer: TokenizerLike | None, transformer: ModelLike | None) -> Retriever:
+    if saved.kind == HYBRID:
+        by_vector = retriever_from_saved(saved.part("by_vector"), None, transformer)
+        if not isinstance(by_vector, VectorRetriever):
+            raise ValueError("its hybrid has no vectors")
+        return HybridRetriever(restore_tokenizer(saved, tokenizer), by_vector)
+    kept = None if saved.kind in BY_WORDS else saved.part("model")
+    if kept and kept.kind == TransformerModel.kind:
+        return VectorRetriever(_reopen_transformer(kept, transformer), bool(saved.settings["approximate"]))
+    if transformer is not None:
+        raise PolysimError("This index holds all that it needs. Leave the model out.")
+    if kept is None:
+        return WordRetriever(saved.kind, restore_tokenizer(saved, tokenizer))
+    return VectorRetriever(model_from_saved(kept, tokenizer), bool(saved.settings["approximate"]))
+
+
+def _by_vector(model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool) -> VectorRetriever:
+    if names_retriever(model):
+        raise PolysimError(f"A hybrid is BM25 and an embedding, such as hybrid:builtin, and {model} is not one.")
+    resolved = resolve(model, tokenizer, list)
+    if approximate:
+        import_faiss()
+        if not isinstance(resolved.encode([]), np.ndarray):
+            raise _has_no_vectors(resolved.kind)
+    return VectorRetriever(resolved, approximate)
+
+
+def _ready(tokenizer: TokenizerLike | None) -> Tokenizer:
+    ready = get_tokenizer("ngram" if tokenizer is None else tokenizer)
+    if ready.needs_fit:
+        raise PolysimError(
+            f"The tokenizer {ready.label!r} learns from a corpus, so an index that grows would split texts unevenly. "
+            "Choose another, or in Python fit it first with get_tokenizer(name).fit(texts)."
+        )
+    return ready
+
+
+def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
+    """Unless the user names it, it must be in the local cache: an index may not reach the network or other folders."""
+    name = saved.settings["name"]
+    unavailable = PolysimError(
+        f"This index was made with the transformer {name!r}, which is not in this machine's cache. If you trust "
+        f"it, name it: -m {PREFIX}NAME, or model= in Index.open."
+    )
+    if given is not None:
+        model = resolve(given, None, list)
+    elif not _HUB_NAME.fullmatch(name) or os.path.exists(name):
+        raise unavailable
+    else:
+        try:
+            model = TransformerModel(name, offline=True)
+        except PolysimError as error:
+            raise (error if isinstance(error.__cause__, ImportError) else unavailable) from None
+    now, then = model.encode([_PROBE]), saved.arrays["probe"]
+    if now.shape != then.shape or METRICS["cosine"].score(now, then, True)[0] < 0.99:
+        raise PolysimError(
+            f"This index was made with {name!r}, and that model gave other vectors. Index the texts again."
+        )
+    return model
+
+
+def _has_no_vectors(name: str) -> PolysimError:
+    return PolysimError(f"Approximate search is for embeddings, and {name} needs none. Leave it out.")

@@ -1,0 +1,78 @@
+"""Texts as unit vectors, with the scripts that cosines across languages are calibrated by."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from polysim.across_scripts import SCRIPTS, Crossings, scripts_of
+from polysim.metrics import Rows, dot_products, squared_norms, unit_rows
+from polysim.model import Model, check_shape
+from polysim.ragged import Floats, Ints
+from polysim.store import Saved
+
+_TEXTS_AT_A_TIME = 16_384
+
+
+@dataclass(frozen=True)
+class Encoded:
+    rows: Rows
+    scripts: Ints
+
+    @classmethod
+    def of(cls, model: Model, texts: Sequence[str], advance: Callable[[int], None] = lambda texts: None) -> Self:
+        parts = []
+        for start in range(0, max(len(texts), 1), _TEXTS_AT_A_TIME):
+            batch = texts[start : start + _TEXTS_AT_A_TIME]
+            parts.append(cls(unit_rows(model.encode(batch)), scripts_of(batch)))
+            advance(len(batch))
+        return cls.join(parts)
+
+    def __len__(self) -> int:
+        return len(self.scripts)
+
+    def cosines(self, others: "Encoded", model: Model) -> Floats:
+        """All against all, as `polysim.similarity` scores them."""
+        return self.crossings(others).calibrate(dot_products(self.rows, others.rows), model)
+
+    def crossings(self, others: "Encoded") -> Crossings:
+        return Crossings(self.scripts, others.scripts, paired=False)
+
+    def blank(self) -> Ints:
+        """The rows in which the model found nothing."""
+        return np.flatnonzero(squared_norms(self.rows) == 0)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        scripts, rows = np.concatenate([part.scripts for part in parts]), [part.rows for part in parts]
+        if isinstance(rows[0], np.ndarray):
+            return cls(np.concatenate(rows), scripts)
+        from scipy.sparse import vstack
+
+        return cls(vstack(rows, "csr"), scripts)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(self.rows[rows], self.scripts[rows])
+
+    def to_saved(self) -> Saved:
+        arrays: dict[str, Any] = {"scripts": self.scripts}
+        if isinstance(self.rows, np.ndarray):
+            return Saved("encoded", arrays=arrays | {"vectors": self.rows})
+        from polysim.corpus.counting import sparse_arrays
+
+        return Saved("encoded", {"columns": self.rows.shape[1]}, arrays=arrays | sparse_arrays(self.rows))
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        scripts, rows = saved.arrays["scripts"], saved.arrays.get("vectors")
+        if rows is None:
+            from polysim.corpus.counting import checked_sparse
+
+            rows = checked_sparse(saved.arrays, (len(scripts), saved.settings["columns"]))
+        check_shape("vectors", rows, (len(scripts), rows.shape[-1]))
+        if scripts.dtype != np.uint8 or scripts.max(initial=0) >= len(SCRIPTS):
+            raise ValueError("it names an unknown script")
+        return cls(rows, scripts)

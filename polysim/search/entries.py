@@ -1,0 +1,71 @@
+"""The ids, texts and other columns of an index. A saved row is parsed only when it is a hit."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from polysim.errors import PolysimError
+from polysim.ragged import Ints, Ragged
+from polysim.store import Saved, reporting_damage, to_json
+
+_ROWS_AT_A_TIME = 10_000
+
+
+class Entry(NamedTuple):
+    id: str | int
+    text: str
+    columns: Mapping[str, Any]
+
+
+class Entries:
+    """Each row is an Entry as UTF-8 JSON."""
+
+    def __init__(self, rows: Ragged) -> None:
+        self._rows = rows
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        try:
+            return cls._of_bytes(list(map(to_json, entries)))
+        except PolysimError as error:
+            raise PolysimError(f"Columns must fit in JSON: {error.__cause__}. Turn such values into strings.") from None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def read(self, rows: Ints) -> dict[int, Entry]:
+        with reporting_damage("This index"):
+            parsed = json.loads(b"[%b]" % b",".join(self._bytes(rows)))
+            return {row: Entry(*entry) for row, entry in zip(rows.tolist(), parsed, strict=True)}
+
+    def ids(self) -> list[str | int]:
+        starts = range(0, len(self), _ROWS_AT_A_TIME)
+        batches = (self.read(np.arange(start, min(start + _ROWS_AT_A_TIME, len(self)))) for start in starts)
+        return [entry.id for batch in batches for entry in batch.values()]
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(Ragged.concatenate([part._rows for part in parts]))
+
+    def take(self, rows: Ints) -> Self:
+        return self._of_bytes(list(self._bytes(rows)))
+
+    def to_saved(self) -> Saved:
+        return Saved("entries", arrays={"json": self._rows.values, "offsets": self._rows.offsets})
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        return cls(Ragged(saved.arrays["json"], saved.arrays["offsets"]))
+
+    @classmethod
+    def _of_bytes(cls, rows: list[bytes]) -> Self:
+        return cls(Ragged.from_lengths(np.frombuffer(b"".join(rows), np.uint8), list(map(len, rows))))
+
+    def _bytes(self, rows: Ints) -> Iterator[bytes]:
+        data, offsets = self._rows.values.data, self._rows.offsets
+        return (
+            bytes(data[start:stop])
+            for start, stop in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
+        )
