@@ -24,6 +24,10 @@ def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
     return device
 
 
+def describe(device: torch.device) -> str:
+    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else str(device)
+
+
 def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
     """A table of zeros that starts on a cache line."""
     try:
@@ -37,7 +41,9 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
 
 
 def put_rows(table: torch.Tensor, rows: Ints, values: Floats) -> None:
-    table[torch.tensor(rows, dtype=torch.int64)] = torch.tensor(values, dtype=table.dtype, device=table.device)
+    table[torch.tensor(rows, dtype=torch.int64, device=table.device)] = torch.tensor(
+        values, dtype=table.dtype, device=table.device
+    )
 
 
 @contextmanager

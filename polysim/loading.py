@@ -66,6 +66,8 @@ def load(
         )
     saved = store.load(model)
     with store.reporting_damage(model):
+        if saved.kind == store.CHECKPOINT:
+            raise PolysimError(f"{Path(model)} is a checkpoint, not a model. Finish the run with --resume.")
         if saved.kind == store.INDEX:
             raise PolysimError(f"{Path(model)} is an index, not a model. Use it with `polysim search` or Index.open.")
         return model_from_saved(saved, tokenizer)

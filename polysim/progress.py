@@ -10,16 +10,17 @@ _MOST_EPOCH_LINES = 25
 class Progress:
     """Counts work done. With `shown=None` it is silent unless standard error is a terminal."""
 
-    def __init__(self, label: str, unit: str, total: int | None = None, *, shown: bool | None) -> None:
+    def __init__(self, label: str, unit: str, total: int | None = None, *, shown: bool | None, done: int = 0) -> None:
         from tqdm import tqdm
 
         on_terminal = sys.stderr.isatty()
-        self._shown = on_terminal if shown is None else shown
-        self._unit, self._total, self._done = unit, total, 0
+        self._shown = _is_shown(shown)
+        self._unit, self._total, self._done = unit, (total or 0) - done, 0
         self._started = time.perf_counter()
         self._bar = tqdm(
             desc=label,
             total=total,
+            initial=done,
             unit=f" {unit}",
             unit_scale=True,
             leave=False,
@@ -44,7 +45,16 @@ class Progress:
         """Report the loss of an epoch, counted from 1. The many short epochs of a small corpus share lines."""
         self._bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
         if epoch in (1, epochs) or epoch % -(-epochs // _MOST_EPOCH_LINES) == 0:
-            rate = self._done / (time.perf_counter() - self._started)
-            left = self._bar.format_interval(((self._total or 0) - self._done) / rate)
+            rate = max(self._done, 1) / (time.perf_counter() - self._started)
+            left = self._bar.format_interval((self._total - self._done) / rate)
             speed = f"{self._bar.format_sizeof(rate)} {self._unit}/s"
             self.say(f"epoch {epoch}/{epochs}  loss {loss:.4f}  {speed}  {left} left")
+
+
+def say(line: str, shown: bool | None) -> None:
+    if _is_shown(shown):
+        print(line, file=sys.stderr)
+
+
+def _is_shown(shown: bool | None) -> bool:
+    return sys.stderr.isatty() if shown is None else shown

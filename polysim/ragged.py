@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
+_CHUNK = 1 << 20  # so that a corpus in a file is never copied whole
+
 
 @dataclass(frozen=True)
 class Ragged:
@@ -48,10 +50,15 @@ class Ragged:
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
+    def longest(self) -> int:
+        starts = range(0, len(self), _CHUNK)
+        return max((int(np.diff(self.offsets[start : start + _CHUNK + 1]).max()) for start in starts), default=0)
+
     def counts(self, size: int) -> Ints:
         """How often each number below `size` occurs."""
         counts = np.zeros(size, np.int64)
-        np.add.at(counts, self.values, 1)  # bincount would copy the values to 64 bits
+        for start in range(0, len(self.values), _CHUNK):
+            np.add.at(counts, self.values[start : start + _CHUNK], 1)
         return counts
 
     def row_numbers(self) -> Ints:

@@ -25,7 +25,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 MANIFEST = "polysim.json"
-INDEX = "index"  # the one kind that is not a model
+INDEX, CHECKPOINT = "index", "checkpoint"  # the kinds that are not models; the second is also the name of its folder
 _OWN_FILE = re.compile(
     r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
     r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
@@ -70,7 +70,7 @@ def check_destination(folder: StrPath, kind: str = "model") -> None:
         raise PolysimError(
             f"{path} holds {_sort_of(there)}, which {_sort_of(kind)} would replace. Choose another folder."
         )
-    if path.exists() and not there and not all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir()):
+    if path.exists() and not there and not _holds_only_own_files(path):
         raise PolysimError(
             f"{path} holds other files and is not a polysim {'index' if kind == INDEX else 'model'}, "
             "so it was left as it is. Choose a new or empty folder."
@@ -107,9 +107,21 @@ def save(folder: StrPath, saved: Saved) -> None:
                 file.unlink()
 
 
+def discard_checkpoint(folder: Path) -> None:
+    if _saved_kind(folder) == CHECKPOINT:
+        (folder / MANIFEST).unlink()
+    if folder.is_dir() and not _saved_kind(folder):
+        for file in (file for file in folder.iterdir() if _OWN_FILE.fullmatch(file.name)):
+            file.unlink()
+        with suppress(OSError):  # the user's own files stay
+            folder.rmdir()
+
+
 def load(folder: StrPath, wanted: str = "model") -> Saved:
     """Open a saved folder, with its arrays memory-mapped and read-only."""
     path = Path(folder)
+    if not (path / MANIFEST).is_file() and _saved_kind(path / CHECKPOINT):
+        raise PolysimError(f"The run in {path} is not finished. Run its `polysim train` command again with --resume.")
     if not (path / MANIFEST).is_file():
         raise PolysimError(
             f"{path} is not a polysim {wanted}: it has no {MANIFEST}. "
@@ -164,8 +176,16 @@ def _saved_kind(folder: Path) -> str | None:
         return None
 
 
+def _holds_only_own_files(folder: Path) -> bool:
+    return all(
+        _OWN_FILE.fullmatch(file.name)
+        or (file.name == CHECKPOINT and file.is_dir() and (_saved_kind(file) or _holds_only_own_files(file)))
+        for file in folder.iterdir()
+    )
+
+
 def _sort_of(kind: str) -> str:
-    return "an index" if kind == INDEX else "a model"
+    return {INDEX: "an index", CHECKPOINT: "a checkpoint"}.get(kind, "a model")
 
 
 @contextmanager

@@ -14,20 +14,31 @@ from polysim.kernels import cpu, reference
 from polysim.kernels.cells import BLOCK, Cells, bars_for, draw_cells, fit_biases
 from polysim.kernels.huffman import huffman_paths
 from polysim.kernels.randomness import alias_table
-from polysim.kernels.samples import Room
+from polysim.kernels.samples import DeviceSamples, Room, Samples
+from polysim.kernels.windows import Contexts, Windows, draw_contexts
 from polysim.ragged import Ragged
 from polysim.training.options import make_options
-from polysim.training.window_sampler import WindowSampler
+from polysim.training.run import Run
+from polysim.training.window_sampler import DeviceWindowSampler, WindowSampler
+
+both_samplers = pytest.mark.parametrize("kind", [WindowSampler, DeviceWindowSampler])
 
 
-def draw(ids, offsets, words, layout="each", *, extras=None, **options):
+def draw(ids, offsets, words, layout="each", *, extras=None, kind=WindowSampler, **options):
     """The samples of a whole corpus as one span, and how many there are."""
     texts = Ragged(np.asarray(ids, np.int32), np.asarray(offsets, np.int64))
     options = make_options("skipgram", {"negative": 5, "sample": 0} | options)
-    sampler = WindowSampler(texts, texts.counts(words) + 1, options, layout, **extras or {})
+    sampler = kind(texts, texts.counts(words) + 1, options, layout, Run(), **extras or {})
     sampler._edges = np.array([0, len(ids)])
     samples = sampler.draw(0, np.uint64(0), Room())
-    return samples, len(samples.sample_bags) - 1
+    return Samples(*map(np.asarray, samples[:6])), len(samples.sample_bags) - 1
+
+
+def as_tensors(samples):
+    tensors = (
+        torch.tensor(part, dtype=torch.float32 if part.dtype.kind == "f" else torch.int64) for part in samples[:6]
+    )
+    return DeviceSamples(*tensors, samples.regression)
 
 
 def contexts(samples, count):
@@ -42,11 +53,11 @@ def check_against_the_plain_step(samples, size, frozen=0):
     # A row that a sample names twice is seen afresh by the kernel only, so the rate is kept small.
     fast, plain, rate = start.copy(), torch.tensor(start), 2e-4
     count = len(samples.sample_bags) - 1
-    loss, scores = reference.update(plain[0], plain[1], samples, 0, count, 0.0)
+    loss, scores = reference.update(plain[0], plain[1], as_tensors(samples), 0, count, 0.0)
     assert cpu.update(fast[0], fast[1], size, samples, 0.0, 1) == (pytest.approx(float(loss), rel=1e-4), scores)
     cpu.update(fast[0], fast[1], size, samples, rate, 1, frozen)
     for sample in range(count):
-        reference.update(plain[0], plain[1], samples, sample, sample + 1, rate, frozen)
+        reference.update(plain[0], plain[1], as_tensors(samples), sample, sample + 1, rate, frozen)
     change = plain.numpy() - start
     assert_allclose(fast - start, change, atol=0.005 * np.abs(change).max())
     assert not fast[:, :, size:].any()
@@ -125,16 +136,17 @@ def test_the_plain_step_descends_the_loss():
         loss += functional.binary_cross_entropy_with_logits(scores, labels, reduction="sum")
     loss.backward()
     tables = [table.detach().clone() for table in (inputs, outputs)]
-    torch.testing.assert_close(reference.update(*tables, samples, 0, count, 0.1)[0], loss.detach())
+    torch.testing.assert_close(reference.update(*tables, as_tensors(samples), 0, count, 0.1)[0], loss.detach())
     for after, before in zip(tables, (inputs, outputs), strict=True):
         torch.testing.assert_close(after, before.detach() - 0.1 * before.grad)
 
 
+@both_samplers
 @pytest.mark.parametrize("layout", ["each", "mean"])
-def test_windows_vary_and_stay_in_their_text(layout):
-    samples, count = draw(range(4000), [0, 0, 1000, 1001, 4000], 4000, layout, window=4)
+def test_windows_vary_and_stay_in_their_text(layout, kind):
+    samples, count = draw(range(4000), [0, 0, 1000, 1001, 4000], 4000, layout, window=4, kind=kind)
     targets = samples.outputs[samples.sample_outputs[:count]].tolist()
-    assert targets == [word for word in range(4000) if word != 1000]
+    assert sorted(targets) == [word for word in range(4000) if word != 1000]
     radii = []
     for target, context in zip(targets, contexts(samples, count), strict=True):
         radii.append(max(abs(word - target) for word in context))
@@ -144,10 +156,11 @@ def test_windows_vary_and_stay_in_their_text(layout):
     assert samples.sample_bags[count] == (count if layout == "mean" else sum(map(len, contexts(samples, count))))
 
 
-def test_subsampling_and_noise_follow_word2vec():
+@both_samplers
+def test_subsampling_and_noise_follow_word2vec(kind):
     counts = np.array([60_000, 30_000, 9_000, 900, 100])
     ids = np.random.default_rng(0).permutation(np.arange(5).repeat(counts))
-    samples, count = draw(ids, [0, len(ids)], 5, sample=0.01)
+    samples, count = draw(ids, [0, len(ids)], 5, sample=0.01, kind=kind)
     targets = samples.outputs[samples.sample_outputs[:count]]
     rarity = 0.01 * counts.sum() / counts
     assert_allclose(np.bincount(targets) / counts, np.minimum(1, rarity**0.5 + rarity), rtol=0.05)
@@ -167,10 +180,40 @@ def test_the_alias_table_is_exact():
     assert_allclose((own + np.bincount(aliases, 1 - own, 1000)) / 1000, probabilities, atol=1e-9)
 
 
-def test_tags_join_every_context_of_their_text():
+@both_samplers
+def test_tags_join_every_context_of_their_text(kind):
     extras = {"tags": Ragged.from_lengths(np.array([0, 1, 0], np.int32), [1, 0, 2]), "tag_rows": 2}
-    samples, count = draw([0, 1, 2, 3, 4], [0, 2, 4, 5], 5, "mean", window=1, extras=extras)
-    assert contexts(samples, count) == [[5, 1], [5, 0], [3], [2], [6, 5]]
+    samples, count = draw([0, 1, 2, 3, 4], [0, 2, 4, 5], 5, "mean", window=1, extras=extras, kind=kind)
+    assert sorted(contexts(samples, count)) == [[2], [3], [5, 0], [5, 1], [6, 5]]
+
+
+@pytest.mark.parametrize("layout", ["each", "mean", "centre"])
+def test_the_samplers_agree_on_trees_and_subwords(layout):
+    random = np.random.default_rng(0)
+    ids, spellings = (
+        random.integers(30, size=200),
+        Ragged.from_lengths(random.integers(99, size=90, dtype=np.int32), [1, 5] * 15),
+    )
+    found = []
+    for kind in (WindowSampler, DeviceWindowSampler):
+        options = {"window": 1, "hs": True, "negative": 0, "extras": {"spellings": spellings}, "kind": kind}
+        samples, count = draw(ids, [0, 1, 50, 200], 30, layout, **options)
+        outputs = np.split(2 * samples.outputs + samples.labels, samples.sample_outputs[1:-1])
+        found.append(
+            sorted(
+                zip(contexts(samples, count), np.diff(samples.sample_bags).tolist(), map(list, outputs), strict=True)
+            )
+        )
+    assert found[0] == found[1]
+
+
+def test_positions_have_64_bits():
+    ids = np.lib.stride_tricks.as_strided(np.arange(3, dtype=np.int32), (2**32 + 99,), (0,), writeable=False)
+    none, keep = np.zeros(0, np.int32), np.full(3, 2**32 - 1, np.uint32)
+    windows = Windows(ids, np.array([0, 2**32 + 4, 2**32 + 9]), keep, none, np.zeros(1, np.int64), 1, 12)
+    found = Contexts(*np.zeros((3, 99), np.int32))
+    count = draw_contexts(windows, 2**32, 2**32 + 9, 0, np.uint64(0), found)
+    assert np.diff(found.offsets[: count + 1]).tolist() == [1, 2, 2, 1, 1, 2, 2, 2, 1]
 
 
 @pytest.mark.parametrize("counts", [[1, 1], [5] * 9, [2**n for n in range(40)], 1000 // np.arange(1, 500)])

@@ -2,17 +2,11 @@ import os
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import polysim
 from conftest import CORPORA, LANGUAGES, lines, run_python, same_topic, topic_agreement
 from polysim import PolysimError
-from polysim.corpus.token_ids import to_token_ids
-from polysim.training.options import make_options
-from polysim.training.trainer import Trainer
-from polysim.training.vocabulary import Vocabulary
-from polysim.training.window_sampler import WindowSampler
 
 
 def two_families(size=6000):
@@ -28,16 +22,6 @@ def test_defaults_give_a_usable_model_on_a_small_corpus(language, method):
     # With subwords, a word's nearest are other forms of it, whatever their topics.
     assert topic_agreement(polysim.train(lines(language), method, subwords=False), language) > 0.6
     assert model.losses[-1] < 0.7 * model.losses[0]
-
-
-@pytest.mark.parametrize("method", ["skipgram", "cbow"])
-def test_the_plain_step_trains_as_well_as_the_kernel(method):
-    corpus = to_token_ids(two_families(600), polysim.get_tokenizer("whitespace"))
-    options = make_options(method, {"epochs": 2, "sample": 0, "vector_size": 10, "workers": 1, "negative": 5})
-    vocabulary = Vocabulary.of(corpus, options)
-    sampler = WindowSampler(vocabulary.texts, vocabulary.counts, options, "mean" if method == "cbow" else "each")
-    fast, plain = (Trainer(sampler, options, torch.device("cpu"), flag).run(False) for flag in (False, True))
-    assert plain[-1] == pytest.approx(fast[-1], rel=0.05)
 
 
 @pytest.mark.parametrize("method", ["skipgram", "cbow"])

@@ -1,11 +1,14 @@
 """Train a model on text files (one text a line; also .gz, .bz2, .xz) or on tables (.tsv, .csv, .jsonl)."""
 
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from polysim import store
 from polysim.cli import arguments
 from polysim.cli.output import say
+from polysim.cores import is_first_rank
+from polysim.errors import PolysimError
 from polysim.training.options import METHODS, declared, every_option
 from polysim.training.train import train
 
@@ -23,6 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="doc2vec: the columns that name a row (default: its id)",
     )
     arguments.add_quiet(parser)
+    long_runs = parser.add_argument_group("long runs")
+    long_runs.add_argument(
+        "--cache", type=Path, metavar="FOLDER", help="keep the tokenized corpus there for later runs"
+    )
+    long_runs.add_argument("--resume", action=BooleanOptionalAction, help="go on from the checkpoint, or discard it")
+    long_runs.add_argument(
+        "--checkpoint-every", type=float, default=600, metavar="SECONDS", help="and on Ctrl-C or SIGTERM (default: 600)"
+    )
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
         shown = _by_method({method: _default(method, name) for method in METHODS if name in declared(method)})
@@ -35,7 +46,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    store.check_destination(options.output)  # before the work, not after
+    distributed = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ  # as torchrun sets them
+    saves, checkpoint = not distributed or is_first_rank(), options.output / store.CHECKPOINT
+    if saves:
+        store.check_destination(options.output)  # before the work, not after
+    if options.cache and options.output.resolve() in (options.cache.resolve(), *options.cache.resolve().parents):
+        raise PolysimError("The cache holds all of your text, and a model's folder gets passed on. Put it elsewhere.")
     model = train(
         options.files,
         options.method,
@@ -43,11 +59,18 @@ def run(options: Namespace) -> None:
         columns=options.columns,
         encoding=options.encoding,
         tags=options.tags,
+        cache=options.cache,
+        checkpoint=checkpoint,
+        checkpoint_every=options.checkpoint_every,
+        resume=options.resume,
+        distributed=distributed,
         progress=not options.quiet,
         **{name: getattr(options, name) for name in every_option()},
     )
-    model.save(options.output)
-    say(options, f"saved the model to {options.output}")
+    if saves:
+        model.save(options.output)
+        store.discard_checkpoint(checkpoint)
+        say(options, f"saved the model to {options.output}")
 
 
 def _default(method: str, name: str) -> object:

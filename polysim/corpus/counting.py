@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, eye_array, vstack
 
 from polysim.ragged import Floats, Ints, Ragged
+from polysim.scratch import scratch_array
 
 _CSR_PARTS = ("data", "indices", "indptr")
 _CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyond the result's
@@ -59,12 +60,14 @@ def nearness(window: int) -> Floats:
 
 def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Ints) -> Iterator[csr_array]:
     """The co-occurrence matrix, some rows at a time. Two tokens `d` places apart count `weights[d - 1]`."""
-    window = max(1, min(len(weights), int(rows.lengths.max(initial=0)) - 1))
+    window = max(1, min(len(weights), rows.longest() - 1))
     distances = np.arange(-window, window + 1, dtype=np.int32)
     weight_at = np.concatenate([weights[:window][::-1], np.zeros(1, weights.dtype), weights[:window]])
-    around = sliding_window_view(np.pad(rows.values, (window, window + 1)), len(distances))
+    padded = scratch_array(len(rows.values) + len(distances), np.int32)
+    padded[window : window + len(rows.values)] = rows.values
+    around = sliding_window_view(padded, len(distances))
     identity = eye_array(vocabulary_size, dtype=weights.dtype, format="csr")
-    places = _places_by_token(rows.values, vocabulary_size)
+    places = _places_by_token(rows, vocabulary_size)
 
     def count(first: int, last: int, start: int, stop: int) -> csr_array:
         positions = places.values[start:stop]
@@ -86,8 +89,17 @@ def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Int
         first = last
 
 
-def _places_by_token(ids: Ints, vocabulary_size: int) -> Ragged:
-    """Where each token occurs. Transposing sorts in linear time."""
-    offsets = np.arange(len(ids) + 1, dtype=np.int32 if len(ids) < 2**31 else np.int64)
-    by_token = csr_array((np.ones(len(ids), bool), ids, offsets), shape=(len(ids), vocabulary_size)).tocsc()
-    return Ragged(by_token.indices, by_token.indptr.astype(np.int64))
+def _places_by_token(rows: Ragged, vocabulary_size: int) -> Ragged:
+    """Where each token occurs. Transposing sorts a chunk in linear time."""
+    places = Ragged.from_lengths(scratch_array(len(rows.values), np.int64), rows.counts(vocabulary_size))
+    filled = places.offsets[:-1].copy()
+    for start in range(0, len(rows.values), _CHUNK):
+        ids = rows.values[start : start + _CHUNK]
+        parts = np.ones(len(ids), bool), ids, np.arange(len(ids) + 1, dtype=np.int32)
+        by_token = csr_array(parts, shape=(len(ids), vocabulary_size)).tocsc()
+        lengths = np.diff(by_token.indptr)
+        places.values[(filled - by_token.indptr[:-1]).repeat(lengths) + np.arange(len(ids))] = (
+            by_token.indices + np.int64(start)
+        )
+        filled += lengths
+    return places

@@ -34,7 +34,7 @@ class Source:
             self.corpus = list(whole) if first and isinstance(first[0], os.PathLike) else whole
 
     def texts(self) -> Iterable[Text]:
-        paths = self._paths()
+        paths = self.paths()
         if paths is None:
             return self._items()
         if all(path.is_file() for path in paths):
@@ -46,7 +46,7 @@ class Source:
 
         Texts without one are numbered so as not to be taken for any of the `earlier` documents of a model.
         """
-        paths = self._paths()
+        paths = self.paths()
         if paths is not None:
             return self._read_documents(paths, [] if tags is None else _listed(tags), len(paths) > 1 or earlier > 0)
         if tags is None:
@@ -57,7 +57,7 @@ class Source:
 
     def pairs_or_texts(self) -> Iterator[Iterable[str | tuple[Text, Text]]]:
         """For each file its pairs or, if it has only one column, its texts."""
-        paths = self._paths()
+        paths = self.paths()
         if paths is None:
             yield chain.from_iterable(starmap(_as_pairs_or_text, enumerate(self._items(), 1)))
         else:
@@ -70,7 +70,7 @@ class Source:
         assert isinstance(self.corpus, Iterable)
         return self.corpus
 
-    def _paths(self) -> list[Path] | None:
+    def paths(self) -> list[Path] | None:
         items: Any = [Path(self.corpus)] if isinstance(self.corpus, str | os.PathLike) else self.corpus
         if not isinstance(items, list | tuple) or not items:
             return None

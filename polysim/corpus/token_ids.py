@@ -82,9 +82,9 @@ def to_token_ids(
     numbering: Callable[[], Numbering] = PartNumbers,
 ) -> TokenIds:
     """Tokenize texts, reading them once. Token lists are taken as they are. Ids are in first-seen order."""
-    indexer = _Indexer(tokenizer, numbering)
+    indexer = Indexer(tokenizer, numbering)
     parts = []
-    for batch in _batches(texts):
+    for batch in batches(texts):
         parts.append(indexer.index(batch))
         if advance:
             advance(len(parts[-1].values))
@@ -101,7 +101,7 @@ def fit_if_needed(tokenizer: Tokenizer, texts: Iterable[Text]) -> tuple[Tokenize
     return tokenizer.fit(text for text in texts if isinstance(text, str)), texts
 
 
-def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
+def batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
     """Group texts into batches that are all strings or all token lists."""
     check_many(texts)
     batch: list[Text] = []
@@ -126,7 +126,11 @@ def _look_up(rows: Sequence[Sequence[str]], numbers: dict[str, int]) -> tuple[Ra
     """The number of each string, and the strings that `numbers` has just been given."""
     known, lengths = len(numbers), list(map(len, rows))
     values = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32, sum(lengths))
-    return Ragged.from_lengths(values, lengths), list(islice(reversed(numbers), len(numbers) - known))[::-1]
+    return Ragged.from_lengths(values, lengths), _keys_from(numbers, known)
+
+
+def _keys_from(numbers: dict[str, int], first: int) -> list[str]:
+    return list(islice(reversed(numbers), len(numbers) - first))[::-1]
 
 
 def _new_numbers() -> dict[str, int]:
@@ -134,7 +138,7 @@ def _new_numbers() -> dict[str, int]:
     return defaultdict(count().__next__)
 
 
-class _Indexer:
+class Indexer:
     """Most of a text repeats, so where the plugin allows, each space-separated part is tokenized only once."""
 
     def __init__(self, tokenizer: Tokenizer, numbering: Callable[[], Numbering]) -> None:
@@ -143,8 +147,11 @@ class _Indexer:
         self._finished = array("i")  # the id of each token of the plugin, or -1, so that filters run once for each
         self._forget_parts()
 
-    def tokens(self) -> list[str]:
-        return list(self._ids)
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def tokens(self, first: int = 0) -> list[str]:
+        return _keys_from(self._ids, first)
 
     def index(self, batch: list[Text]) -> Ragged:
         texts = [text for text in batch if isinstance(text, str)]

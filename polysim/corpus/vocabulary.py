@@ -12,9 +12,13 @@ class NoTokensError(PolysimError):
 
 
 def check_has_tokens(corpus: TokenIds) -> None:
-    if not len(corpus.rows):
+    check_sizes(len(corpus.rows), len(corpus.rows.values))
+
+
+def check_sizes(texts: int, tokens: int) -> None:
+    if not texts:
         raise PolysimError("There are no texts to learn from. If they came from a generator, it may be used up.")
-    if not len(corpus.rows.values):
+    if not tokens:
         raise NoTokensError(
             "The texts have no tokens: they are blank, or the punctuation filter and stop words removed "
             "everything. To keep punctuation, give the tokenizer the option drop_punctuation=false."

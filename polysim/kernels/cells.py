@@ -12,7 +12,7 @@ from polysim.ragged import Floats, Ints
 BLOCK = 256  # cells that are read together
 _EXPONENT = 0.75  # of the weight of a count below x_max
 _BAR_BITS = 12
-_LONGEST_SAMPLE = 6  # cells, whose gradients are summed stale
+LONGEST_SAMPLE = 6  # cells, whose gradients are summed stale
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
@@ -68,7 +68,7 @@ def draw_cells(
             for at in range(done, filled):
                 labels[_U(at)] -= biases[_U(row)] + biases[_U(outputs[_U(at)])]
             while done < filled:
-                done = min(filled, done + _LONGEST_SAMPLE)
+                done = min(filled, done + LONGEST_SAMPLE)
                 inputs[_U(count)] = row
                 count += 1
                 offsets[_U(count)] = done

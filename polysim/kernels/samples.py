@@ -1,11 +1,14 @@
 """What the update step works on."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polysim.ragged import Floats, Ints
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MOST_ERROR = 2.0  # that a step of a regression corrects; unbounded, the largest counts can make it diverge
 
@@ -24,6 +27,18 @@ class Samples(NamedTuple):
     labels: Floats  # 1 for a row that the bags should predict, 0 for noise
     sample_outputs: Ints  # sample s has the outputs from sample_outputs[s] up to sample_outputs[s + 1]
     regression: bool = False  # the labels are numbers for the scores to equal, as in GloVe
+
+
+class DeviceSamples(NamedTuple):
+    """Samples as tensors, whose integers have 64 bits."""
+
+    inputs: "Tensor"
+    bag_offsets: "Tensor"
+    sample_bags: "Tensor"
+    outputs: "Tensor"
+    labels: "Tensor"
+    sample_outputs: "Tensor"
+    regression: bool = False
 
 
 class Room:

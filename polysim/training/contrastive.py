@@ -16,7 +16,7 @@ class ContrastiveStep:
 
     def __init__(self, table: torch.Tensor) -> None:
         self._table = table
-        self._squared_gradients = torch.full((len(table),), _ADAGRAD_FLOOR, device=table.device)
+        self.squared_gradients = torch.full((len(table),), _ADAGRAD_FLOOR, device=table.device)
 
     def apply(self, texts: Ragged, pairs: Ints, taught: Ints, targets: torch.Tensor, rate: float) -> float:
         """`texts` are the first texts of the pairs, their second texts, then any others. Returns the mean loss.
@@ -33,8 +33,8 @@ class ContrastiveStep:
         # Autograd's sparse gradient would have a row for each occurrence. This has one for each row touched.
         touched, texts_of_rows = _invert(texts)
         rows, gradients = self._put(touched), self._sum(text_gradients, texts_of_rows)
-        squares = self._squared_gradients[rows] + torch.linalg.vector_norm(gradients, dim=1).square()
-        self._squared_gradients[rows] = squares
+        squares = self.squared_gradients[rows] + torch.linalg.vector_norm(gradients, dim=1).square()
+        self.squared_gradients[rows] = squares
         self._table.index_add_(0, rows, gradients.mul_(-rate * squares.rsqrt()[:, None]))
         return loss.item() / len(texts)
 

@@ -2,38 +2,37 @@
 
 import numpy as np
 
-from polysim.corpus.token_ids import TokenIds, to_token_ids
-from polysim.devices import choose_device, put_rows
+from polysim.corpus.token_ids import to_token_ids
+from polysim.devices import put_rows
 from polysim.embeddings.document_model import DocumentModel
 from polysim.embeddings.named_vectors import NamedVectors
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.options import DbowOptions, DmOptions
+from polysim.training.run import Run
 from polysim.training.trainer import Trainer
 from polysim.training.vocabulary import Vocabulary
-from polysim.training.window_sampler import Layout, WindowSampler
+from polysim.training.window_sampler import Layout, window_sampler
 
 
 def train_doc2vec(
-    corpus: TokenIds,
+    vocabulary: Vocabulary,
     tags: list[list[str]],
     tokenizer: Tokenizer,
     options: DmOptions,
     start: DocumentModel | None,
-    progress: bool | None,
+    run: Run,
 ) -> DocumentModel:
     known, earlier = (start.vocabulary, start.documents.keys) if start else (None, [])
-    options = options.suited_to(len(corpus.rows.values), known.counts if known else None)
-    vocabulary, numbered = Vocabulary.of(corpus, options, known), to_token_ids([earlier, *tags], tokenizer)
+    numbered = to_token_ids([earlier, *tags], tokenizer)
     ids, text_tags = numbered.tokens, numbered.rows.slice(1, len(numbered.rows))
-    vocabulary.check_has_neighbours(fewest=1)
     if not len(text_tags.values):
         raise PolysimError("No text has a tag. Give other tags, or leave them out to number the texts.")
 
     layout: Layout = "each" if isinstance(options, DbowOptions) else "mean"
-    sampler = WindowSampler(vocabulary.texts, vocabulary.counts, options, layout, tags=text_tags, tag_rows=len(ids))
-    trainer, words = Trainer(sampler, options, choose_device(options.device)), len(vocabulary.words)
+    sampler = window_sampler(vocabulary, options, layout, run, tags=text_tags, tag_rows=len(ids))
+    trainer, words = Trainer(sampler, options, run), len(vocabulary.words)
     if start and known:
         put_rows(trainer.inputs, words + np.arange(len(earlier)), start.documents.vectors)
         if known.vectors.shape[1]:
@@ -42,7 +41,7 @@ def train_doc2vec(
         if trainer.outputs.any():  # they give a direction, so no random start is needed
             trainer.inputs[words + len(earlier) :] = 0
     unlearnt = trainer.inputs[words + len(earlier) :].cpu().numpy().copy()
-    losses = trainer.run(progress)
+    losses = trainer.train(lambda: vocabulary.digest(ids, text_tags.values, text_tags.offsets))
 
     inputs, outputs = trainer.results()
     documents = NamedVectors(ids, inputs[words:].copy())

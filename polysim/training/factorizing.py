@@ -1,9 +1,9 @@
-"""LSA and PPMI word vectors: a sparse matrix of counts, reduced by scikit-learn's randomized SVD."""
+"""LSA and PPMI word vectors: a sparse matrix of counts, reduced by a library's randomized SVD."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -11,53 +11,98 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from polysim.corpus.counting import cooccurrence_bands, nearness
-from polysim.corpus.token_ids import Text, TokenIds
+from polysim.corpus.token_ids import Text
 from polysim.embeddings.lsa_model import LsaModel
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
+from polysim.errors import PolysimError
 from polysim.metrics import unit_rows
+from polysim.progress import say
 from polysim.ragged import Floats
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.options import LsaOptions, PpmiOptions
 from polysim.vectorizers.cooccurrence import positive_pmi
 from polysim.vectorizers.counts import TfidfVectorizer
 
+if TYPE_CHECKING:
+    import torch
+
+    from polysim.training.vocabulary import Vocabulary
+
+_GPU_FROM = 20_000_000  # cells; for fewer, importing torch to look for a GPU takes longer than it could save
+_SPARE_DIMENSIONS = 10
 _ITERATIONS = 5  # as in TruncatedSVD
 _CONTEXT_EXPONENT = 0.75  # this and the root of the singular values follow Levy, Goldberg and Dagan (2015)
 _NEGLIGIBLE = 1e-5  # of the first singular value
 
 
-def train_lsa(texts: Iterable[Text], tokenizer: Tokenizer, options: LsaOptions) -> LsaModel:
+def train_lsa(texts: Iterable[Text], tokenizer: Tokenizer, options: LsaOptions, shown: bool | None) -> LsaModel:
     chosen = {name: getattr(options, name) for name in ("min_count", "max_vocab_size", "sublinear_tf")}
     tfidf = TfidfVectorizer(tokenizer, **chosen)
-    components, singular_values = _right_singular_vectors(tfidf.fit_transform(texts), options)
+    components, singular_values = _right_singular_vectors(tfidf.fit_transform(texts), options, shown)
     return LsaModel(tfidf, components, singular_values, options.recorded())
 
 
-def train_ppmi(corpus: TokenIds, tokenizer: Tokenizer, options: PpmiOptions) -> WordModel:
-    from polysim.training.vocabulary import Vocabulary  # which brings Numba
-
-    options = options.suited_to(len(corpus.rows.values))
-    vocabulary = Vocabulary.of(corpus, options)
-    vocabulary.check_has_neighbours()
+def train_ppmi(vocabulary: "Vocabulary", tokenizer: Tokenizer, options: PpmiOptions, shown: bool | None) -> WordModel:
     texts = vocabulary.thinned_texts(options.sample or 0, options.seed)
     counts = vstack(list(cooccurrence_bands(texts, len(vocabulary.words), nearness(options.window))), "csr")
-    vectors, singular_values = _right_singular_vectors(positive_pmi(counts, _CONTEXT_EXPONENT).T.tocsr(), options)
+    vectors, singular_values = _right_singular_vectors(
+        positive_pmi(counts, _CONTEXT_EXPONENT).T.tocsr(), options, shown
+    )
     words = WordVectors(vocabulary.words, unit_rows(vectors * np.sqrt(singular_values)), vocabulary.counts, tokenizer)
     return WordModel(words, tokenizer, options.recorded(), [], pooling=options.pooling)
 
 
-def _right_singular_vectors(matrix: csr_array, options: LsaOptions | PpmiOptions) -> tuple[Floats, Floats]:
+def _right_singular_vectors(
+    matrix: csr_array, options: LsaOptions | PpmiOptions, shown: bool | None
+) -> tuple[Floats, Floats]:
     """As columns, with their singular values. Dimensions beyond the matrix's rank are zero."""
-    size, seed = min(options.vector_size, *matrix.shape), np.random.RandomState(np.random.MT19937(options.seed))
-    # BLAS threads would spin while the sparse products run, and the dense steps are too narrow to need them.
-    with ThreadPoolExecutor(options.threads) as pool, threadpool_limits(1):
-        threaded = _Threaded.of(matrix, pool, options.threads)
-        _, values, rows = randomized_svd(threaded, size, n_iter=_ITERATIONS, random_state=seed)
+    size = min(options.vector_size, *matrix.shape)
+    if gpu := _choose_gpu(options, matrix.nnz, shown):
+        values, rows = svd_in_torch(matrix, size, options.seed, gpu)
+    else:
+        # BLAS threads would spin while the sparse products run, and the dense steps are too narrow to need them.
+        with ThreadPoolExecutor(options.threads) as pool, threadpool_limits(1):
+            threaded, seed = (
+                _Threaded.of(matrix, pool, options.threads),
+                np.random.RandomState(np.random.MT19937(options.seed)),
+            )
+            _, values, rows = randomized_svd(threaded, size, n_iter=_ITERATIONS, random_state=seed)
     rank = int(np.count_nonzero(values > _NEGLIGIBLE * values[0]))
     vectors = np.zeros((matrix.shape[1], options.vector_size), np.float32)
     vectors[:, :rank] = rows[:rank].T
     return vectors, np.pad(values[:rank], (0, options.vector_size - rank))
+
+
+def _choose_gpu(options: LsaOptions | PpmiOptions, cells: int, shown: bool | None) -> "torch.device | None":
+    if options.device == "cpu" or (options.device == "auto" and (cells < _GPU_FROM or options.workers == 1)):
+        return None
+    from polysim.devices import choose_device, describe
+
+    device = choose_device(options.device, prefer_gpu=True)
+    if device.type == "cpu" or (device.type, options.device) == ("mps", "auto"):
+        return None
+    say(f"training on {describe(device)}", shown)
+    return device
+
+
+def svd_in_torch(matrix: csr_array, size: int, seed: int, device: "torch.device") -> tuple[Floats, Floats]:
+    import torch
+
+    cells = matrix.tocoo()
+    try:
+        sparse = torch.sparse_coo_tensor(
+            torch.from_numpy(np.stack(cells.coords)), cells.data, cells.shape, device=device, check_invariants=False
+        )
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(seed)
+            _, values, columns = torch.svd_lowrank(
+                sparse.coalesce(), min(size + _SPARE_DIMENSIONS, *matrix.shape), _ITERATIONS
+            )
+    except RuntimeError as error:  # too little memory, or no sparse products on this device
+        cause = str(error).partition("\n")[0][:200]
+        raise PolysimError(f"The SVD failed on {device} ({cause}). Use the device cpu.") from error
+    return values[:size].cpu().numpy(), columns[:, :size].T.cpu().numpy()
 
 
 class _Threaded(csr_array):  # type: ignore[misc]

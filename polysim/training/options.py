@@ -71,6 +71,7 @@ Workers = Annotated[
     int | None, Option("CPU threads; with 1, a run is exactly repeatable", int, at_most=1024, when_unset="all cores")
 ]
 Seed = Annotated[int, Option("seed of the random numbers", int, 0, 2**63 - 1)]
+MergeEvery = Annotated[int | None, Option("under torchrun, words that a rank trains on between merges", int)]
 Device = Annotated[str, Option("auto, cpu, cuda, cuda:N or mps", str)]
 Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, choices=POOLINGS)]
 BatchSize = Annotated[int, Option("pairs that are told apart in each step", int, 2, 16_384)]
@@ -95,9 +96,10 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RandomOptions(Options):
+class TorchOptions(Options):
     workers: Workers = None
     seed: Seed = 1
+    device: Device = "auto"
 
     @property
     def threads(self) -> int:
@@ -105,13 +107,13 @@ class RandomOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LsaOptions(RandomOptions):
+class LsaOptions(TorchOptions):
     vector_size: VectorSize = 100
     sublinear_tf: SublinearTf = True
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordOptions(RandomOptions):
+class WordOptions(TorchOptions):
     default_tokenizer: ClassVar[str] = "icu"
 
     vector_size: VectorSize = 100
@@ -142,7 +144,7 @@ class StepOptions(WordOptions):
 
     alpha: Alpha = 0.05
     epochs: Epochs = None
-    device: Device = "auto"
+    merge_every: MergeEvery = None
 
     @property
     def most_epochs(self) -> int:
@@ -230,7 +232,7 @@ class DbowOptions(DmOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairsOptions(RandomOptions):
+class PairsOptions(TorchOptions):
     default_tokenizer: ClassVar[str] = "phrases"
 
     vector_size: Annotated[int | None, replace(_VECTOR_SIZE, when_unset="256, or as init")] = None
@@ -241,7 +243,6 @@ class PairsOptions(RandomOptions):
     teacher: TeacherName = None
     init: Init = None
     precision: Precision = "float32"
-    device: Device = "auto"
 
 
 METHODS: dict[str, type[Options]] = {

@@ -11,17 +11,18 @@ from scipy.sparse import csr_array
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import check_has_tokens, check_min_count
-from polysim.devices import allocate, check_finite, choose_device, torch_threads
+from polysim.devices import allocate, check_finite, choose_device, describe, torch_threads
 from polysim.embeddings.lexicon import Lexicon
 from polysim.embeddings.pooling import gather, sif_weights
 from polysim.embeddings.quantizing import PackedTable
 from polysim.embeddings.sentence_model import SentenceModel
 from polysim.errors import PolysimError
 from polysim.metrics import unit_rows
-from polysim.progress import Progress
+from polysim.progress import Progress, say
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.text import Script
 from polysim.tokenization.tokenizer import Tokenizer
+from polysim.training.checkpoints import Checkpoints, digest
 from polysim.training.contrastive import ContrastiveStep
 from polysim.training.distilling import Lessons
 from polysim.training.examples import Examples, merge_links
@@ -35,7 +36,12 @@ _LEAST_TRANSLATION_COSINE = 0.5  # a model that is worse than this should not ha
 
 
 def train_pairs(
-    examples: Examples, tokenizer: Tokenizer, options: PairsOptions, start: SentenceModel | None, shown: bool | None
+    examples: Examples,
+    tokenizer: Tokenizer,
+    options: PairsOptions,
+    start: SentenceModel | None,
+    checkpoints: Checkpoints,
+    shown: bool | None,
 ) -> SentenceModel:
     _check_enough(examples, options)
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
@@ -58,7 +64,7 @@ def train_pairs(
                 lessons.project_like(start, examples)
         else:
             parameters = _start_afresh(lexicon, corpus, token_parameters, lessons, options)
-        losses = _fit(parameters, examples, corpus.rows, token_parameters, lessons, options, shown)
+        losses = _fit(parameters, examples, corpus.rows, token_parameters, lessons, options, checkpoints, shown)
 
     links = merge_links(
         examples.script_links() + (start.linked_scripts if start else []) + _taught_links(teacher, examples)
@@ -138,33 +144,52 @@ def _fit(
     token_parameters: csr_array,
     lessons: Lessons | None,
     options: PairsOptions,
+    checkpoints: Checkpoints,
     shown: bool | None,
 ) -> list[float]:
     """Update `parameters` in place, and return the mean loss of each epoch."""
     repeats = token_parameters.data.astype(np.int64)
     spelling = Ragged(token_parameters.indices.repeat(repeats), np.append(0, repeats.cumsum())[token_parameters.indptr])
-    table = torch.from_numpy(parameters).to(choose_device(options.device))
+    device = choose_device(options.device, prefer_gpu=options.workers != 1)
+    if device.type != "cpu":
+        say(f"training on {describe(device)}", shown)
+    table = torch.from_numpy(parameters).to(device)
     step = ContrastiveStep(table)
     places = lessons.places if lessons else np.full(len(examples.texts), -1)
     targets = torch.from_numpy(lessons.targets()) if lessons else torch.empty(0, table.shape[1])
 
     size, epochs, alpha = (max(len(examples.pairs), len(examples.plain)), options.epochs or 1, options.alpha or 0)
     steps = -(-size // options.batch_size)
-    batches = examples.batches(options.batch_size, np.random.default_rng(options.seed))
-    losses = []
-    with Progress("training", "examples", epochs * steps * options.batch_size, shown=shown) as progress:
-        for epoch in range(epochs):
-            total = 0.0
-            for number, (pairs, plain) in enumerate(islice(batches, steps), epoch * steps):
-                texts = np.concatenate([*pairs.T, plain])
-                taught = np.flatnonzero(places[texts] >= 0)
-                wanted = targets[torch.from_numpy(places[texts[taught]])].to(table)
-                rate = alpha * min(1, 2 * (1 - number / (epochs * steps)))
-                total += step.apply(text_tokens.take(texts).expand(spelling), pairs, taught, wanted, rate)
-                check_finite(total, alpha)
-                progress.advance(options.batch_size)
-            losses.append(total / steps)
-            progress.finish_epoch(epoch + 1, epochs, losses[-1])
+    state, done, total, losses = {"table": table, "squares": step.squared_gradients}, 0, 0.0, []
+    data = text_tokens.values, text_tokens.offsets, spelling.values, examples.pairs, examples.plain
+    if saved := checkpoints.restore(lambda: digest(*data), {name: tensor.shape for name, tensor in state.items()}):
+        done, total, losses = (saved.settings["position"][name] for name in ("steps", "loss", "losses"))
+        for name, tensor in state.items():
+            tensor.copy_(torch.tensor(saved.arrays[name]))
+    batches = islice(examples.batches(options.batch_size, np.random.default_rng(options.seed)), done, epochs * steps)
+    with (
+        checkpoints.watching(),
+        Progress(
+            "training", "examples", epochs * steps * options.batch_size, shown=shown, done=done * options.batch_size
+        ) as progress,
+    ):
+        for number, (pairs, plain) in enumerate(batches, done):
+            texts = np.concatenate([*pairs.T, plain])
+            taught = np.flatnonzero(places[texts] >= 0)
+            wanted = targets[torch.from_numpy(places[texts[taught]])].to(table)
+            rate = alpha * min(1, 2 * (1 - number / (epochs * steps)))
+            total += step.apply(text_tokens.take(texts).expand(spelling), pairs, taught, wanted, rate)
+            check_finite(total, alpha)
+            progress.advance(options.batch_size)
+            if not (number + 1) % steps:
+                losses, total = [*losses, total / steps], 0.0
+                progress.finish_epoch(len(losses), epochs, losses[-1])
+            is_stopping = checkpoints.is_stopping
+            if checkpoints.is_due():
+                position = {"steps": number + 1, "loss": total, "losses": losses}
+                checkpoints.save(position, {name: tensor.cpu().numpy() for name, tensor in state.items()})
+            if is_stopping:
+                break
     check_finite(0, alpha, table)
     parameters[:] = table.cpu().numpy()
     return losses

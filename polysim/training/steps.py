@@ -1,9 +1,9 @@
-"""The two ways to apply samples to the tables: the CPU kernel on many threads, or plain torch on any device."""
+"""The two ways to apply samples to the tables: the CPU kernel on many threads, or in batches on any device."""
 
 import itertools
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,14 +11,16 @@ import torch
 from polysim.devices import allocate
 from polysim.kernels import cpu, reference
 from polysim.kernels.replicas import Replica
-from polysim.kernels.samples import Samples
+from polysim.kernels.samples import DeviceSamples, Samples
 from polysim.ragged import Floats
 
 _CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
+_BATCH_CURVATURE = 0.5  # higher, since a batch has no small steps in between
 _REPLICA_BYTES = 1 << 21  # of each table, for each thread
 _REPLICA_UPDATES = 500  # times threads squared: the occurrences in a run that make copying a row harmless
 _MEASURED_SAMPLES = 100_000  # of an epoch, for its loss
-_STALE_PULL = 0.1  # the most that one batch of stale gradients may pull on a row
+_LARGEST_BATCH = 2048  # about as many programs as an H100 runs at once
+_FEWEST_BATCHES = 4000  # in a run, or the busiest rows would get too few steps
 
 
 class Traffic(NamedTuple):
@@ -42,21 +44,41 @@ class Step:
             table[:rows, :vector_size] for table, rows in zip(self._tables, sizes, strict=True)
         )
 
-    def apply(self, samples: Samples, rate: float) -> tuple[float, int]:
+    def apply(self, samples: Any, rate: float) -> tuple[float, int]:
         raise NotImplementedError
 
 
-class PlainStep(Step):
-    def __init__(self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, alpha: float) -> None:
-        super().__init__(traffic, vector_size, device)
-        busiest = max(table.scores.max() for table in traffic)
-        self._batch = int(np.clip(_STALE_PULL / (busiest * _CURVATURE * alpha), 1, 8192))
+class DeviceStep(Step):
+    """Applies a batch of samples at once, by the Triton kernel if `fused` and otherwise in plain torch.
 
-    def apply(self, samples: Samples, rate: float) -> tuple[float, int]:
+    All the samples of a batch correct the same error in a busy row, and their sum would overshoot. So each row's
+    change is damped to what they would have done one after another.
+    """
+
+    def __init__(
+        self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, run_samples: float, fused: bool
+    ) -> None:
+        super().__init__(traffic, vector_size, device)
+        self.batch, self._fused = int(np.clip(run_samples / _FEWEST_BATCHES, 1, _LARGEST_BATCH)), fused
+        self._pulls = [
+            torch.tensor((_BATCH_CURVATURE * self.batch * table.scores).astype(np.float32), device=device)
+            for table in traffic
+        ]
+
+    def apply(self, samples: DeviceSamples, rate: float) -> tuple[float, int]:
+        first, second = (
+            -torch.expm1(-pulls) / pulls for pulls in ((rate * pulls).clamp(min=1e-4) for pulls in self._pulls)
+        )
+        if self._fused:
+            from polysim.kernels import cuda
+
+            return cuda.update((self.inputs, self.outputs), samples, rate, (first, second), self.batch)
         (inputs, outputs), count = self._tables, len(samples.sample_bags) - 1
         steps = [
-            reference.update(inputs, outputs, samples, first, min(first + self._batch, count), rate)
-            for first in range(0, count, self._batch)
+            reference.update(
+                inputs, outputs, samples, start, min(start + self.batch, count), rate, damping=(first, second)
+            )
+            for start in range(0, count, self.batch)
         ]
         return float(sum(loss for loss, _ in steps)), sum(scores for _, scores in steps)
 

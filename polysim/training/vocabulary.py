@@ -5,13 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from polysim.corpus.token_ids import TokenIds
-from polysim.corpus.vocabulary import frequent_first, keep_only, ranked
+from polysim.corpus.spool import Spool
+from polysim.corpus.vocabulary import ranked
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.kernels.windows import keep_probabilities
 from polysim.ragged import Floats, Ints, Ragged
+from polysim.scratch import scratch_array
+from polysim.training.checkpoints import digest
 from polysim.training.options import WindowOptions, WordOptions, thinned_away
+
+_CHUNK = 1 << 20  # tokens
 
 
 @dataclass(frozen=True)
@@ -22,23 +26,20 @@ class Vocabulary:
     known_rows: Ints  # where each word of the earlier model now is
 
     @classmethod
-    def of(cls, corpus: TokenIds, options: WordOptions, known: WordVectors | None = None) -> Self:
+    def of(cls, spool: Spool, options: WordOptions, known: WordVectors | None = None) -> Self:
         """Every known word stays. `min_count` and `max_vocab_size` choose among the new ones."""
-        min_count, most = options.min_count or 1, options.max_vocab_size
-        if known is None:
-            corpus = keep_only(corpus, frequent_first(corpus, min_count, most))
-            return cls(corpus.tokens, corpus.counts(), corpus.rows, np.zeros(0, np.int64))
-        numbers, seen = corpus.numbers_in(known.index), corpus.counts()
-        new = ranked(np.where(numbers < 0, seen, 0), min_count)[: most and max(0, most - len(known))]
-        numbers[new] = len(known) + np.arange(len(new))
-        joined = TokenIds(known.keys + [corpus.tokens[token] for token in new.tolist()], corpus.rows.renumber(numbers))
-        counts = joined.counts() + np.pad(known.counts, (0, len(new)))
+        words, earlier, index = (known.keys, known.counts, known.index) if known else ([], np.zeros(0, np.int64), {})
+        room = options.max_vocab_size and max(0, options.max_vocab_size - len(words))
+        of_known, new = spool.tally(options.min_count or 1, room, index)
+        seen = np.array([*(of_known.get(word, 0) for word in words), *new.values()], np.int64)
+        counts, words = seen + np.pad(earlier, (0, len(new))), [*words, *new]
         order = ranked(counts, 0)
-        joined = keep_only(joined, order)
-        return cls(joined.tokens, counts[order], joined.rows, order.argsort()[: len(known)])
+        words = [words[at] for at in order.tolist()]
+        texts = spool.numbered(dict(zip(words, range(len(words)), strict=True)), int(seen.sum()))
+        return cls(words, counts[order], texts, order.argsort()[: len(earlier)])
 
     def check_has_neighbours(self, fewest: int = 2) -> None:
-        if len(self.words) < 2 or self.texts.lengths.max() < fewest:
+        if len(self.words) < 2 or self.texts.longest() < fewest:
             raise PolysimError(
                 "No text has two different words to learn from. Put a sentence on each line, check that the "
                 "tokenizer splits it (`polysim tokenize`), or lower min_count."
@@ -46,12 +47,23 @@ class Vocabulary:
 
     def thinned_texts(self, sample: float, seed: int) -> Ragged:
         """Subsampled once, for the methods that count."""
-        keep = keep_probabilities(self.counts, sample).astype(np.float32)[self.texts.values]
-        kept = np.random.default_rng(seed).random(len(keep), np.float32) < keep
-        thinned = Ragged(np.where(kept, self.texts.values, -1), self.texts.offsets).drop_negative()
-        if thinned.lengths.max() < 2:
+        keep, random = keep_probabilities(self.counts, sample).astype(np.float32), np.random.default_rng(seed)
+        ids, offsets = self.texts.values, self.texts.offsets
+        kept_ids, kept_offsets, filled = scratch_array(len(ids), np.int32), scratch_array(len(offsets), np.int64), 0
+        for start in range(0, len(ids), _CHUNK):
+            chunk = ids[start : start + _CHUNK]
+            kept = np.flatnonzero(random.random(len(chunk), np.float32) < keep[chunk])
+            ending = slice(*offsets.searchsorted([start, start + len(chunk)], "right"))
+            kept_offsets[ending] = filled + kept.searchsorted(offsets[ending] - start)
+            kept_ids[filled : filled + len(kept)] = chunk[kept]
+            filled += len(kept)
+        thinned = Ragged(kept_ids[:filled], kept_offsets)
+        if thinned.longest() < 2:
             raise thinned_away()
         return thinned
+
+    def digest(self, *more: Any) -> str:
+        return digest(self.words, self.counts, self.texts.values, self.texts.offsets, *more)
 
     def kept_outputs(self, weights: Floats, earlier: dict[str, Any], options: WindowOptions) -> tuple[Ints, Floats]:
         """The output rows that carry over, and their weights. New counts make a new tree, whose rows start afresh."""

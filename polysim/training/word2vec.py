@@ -4,45 +4,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from polysim.corpus.token_ids import TokenIds
-from polysim.devices import choose_device, put_rows
+from polysim.devices import put_rows
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.ragged import Ints
 from polysim.text import main_script
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.options import CbowOptions, SkipGramOptions
+from polysim.training.run import Run
 from polysim.training.subword_rows import SubwordRows
 from polysim.training.trainer import Trainer
 from polysim.training.vocabulary import Vocabulary
-from polysim.training.window_sampler import Layout, WindowSampler
+from polysim.training.window_sampler import Layout, window_sampler
 
 _SCRIPT_SAMPLE = 2000  # tokens
 _SUBWORD_SHARE = 0.1  # of the text in Japanese or Korean, from which subwords are the default
 
 
 def train_word2vec(
-    corpus: TokenIds, tokenizer: Tokenizer, options: SkipGramOptions, start: WordModel | None, progress: bool | None
+    vocabulary: Vocabulary, tokenizer: Tokenizer, options: SkipGramOptions, start: WordModel | None, run: Run
 ) -> WordModel:
     known = start.words if start else None
-    options = options.suited_to(len(corpus.rows.values), known.counts if known else None)
-    vocabulary = Vocabulary.of(corpus, options, known)
-    vocabulary.check_has_neighbours()
     if options.subwords is None:
         options = replace(options, subwords=_is_inflected(vocabulary.words, vocabulary.texts.values))
     subword_rows = SubwordRows(vocabulary, options, known) if options.subwords else None
 
     layout: Layout = "mean" if isinstance(options, CbowOptions) else "centre" if subword_rows else "each"
     spellings = subword_rows.spellings if subword_rows else None
-    sampler = WindowSampler(vocabulary.texts, vocabulary.counts, options, layout, spellings=spellings)
-    trainer = Trainer(sampler, options, choose_device(options.device))
+    sampler = window_sampler(vocabulary, options, layout, run, spellings=spellings)
+    trainer = Trainer(sampler, options, run)
     if subword_rows:
         subword_rows.start(trainer.inputs)
     elif known:
         put_rows(trainer.inputs, vocabulary.known_rows, known.vectors)
     if start:
         put_rows(trainer.outputs, *vocabulary.kept_outputs(start.output_weights, start.options, options))
-    losses = trainer.run(progress)
+    losses = trainer.train(vocabulary.digest)
 
     inputs, outputs = trainer.results()
     vectors, subwords = subword_rows.finish(inputs) if subword_rows else (inputs, None)

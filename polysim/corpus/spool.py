@@ -1,0 +1,136 @@
+"""A tokenized corpus in a file, from which any vocabulary can be counted and numbered without holding the corpus."""
+
+import json
+import tempfile
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import repeat
+from typing import IO, Any
+
+import numpy as np
+
+from polysim.corpus.segments import Segment
+from polysim.corpus.vocabulary import check_min_count, ranked
+from polysim.ragged import Ints, Ragged
+from polysim.scratch import reporting_no_room, scratch_array
+from polysim.store import reporting_damage, to_json
+
+_MOST_SHARES = 200  # open files
+
+
+def write_segments(segments: Iterable[Segment], file: IO[bytes], advance: Callable[[int], None]) -> None:
+    for producer, known, new_tokens, rows in segments:
+        head = to_json([producer, known, len(rows), len(rows.values), new_tokens])
+        file.writelines([head, b"\n", rows.lengths.astype("<i8").data, rows.values.astype("<i4", copy=False).data])
+        advance(len(rows.values))
+    file.flush()
+
+
+class Spool:
+    """Reads what `write_segments` wrote. At most about `most_tokens` are counted at a time."""
+
+    def __init__(self, file: IO[bytes], name: str, most_tokens: int) -> None:
+        self._file, self._name, self._most_tokens = file, name, most_tokens
+        self.texts = self.words = self._listed = 0
+        for _, _, texts, words, new_tokens in self._heads():
+            self.texts, self.words, self._listed = (
+                self.texts + texts,
+                self.words + words,
+                self._listed + len(new_tokens),
+            )
+            file.seek(8 * texts + 4 * words, 1)
+
+    def tally(
+        self, min_count: int, most: int | None, known: Container[str] = ()
+    ) -> tuple[dict[str, int], dict[str, int]]:
+        """Exact counts of the `known` tokens, and of the `most` frequent others, by count and then alphabetically."""
+        of_known: dict[str, int] = {}
+        tokens: list[str] = []
+        counts, highest = np.zeros(0, np.int64), 0
+        for share in self._shares():
+            highest = max(highest, max(share.values(), default=0))
+            of_known |= {token: count for token, count in share.items() if token in known} if known else {}
+            kept = {token: count for token, count in share.items() if count >= min_count and token not in known}
+            kept.update(zip(tokens, counts.tolist(), strict=True))
+            tokens = sorted(kept)
+            counts = np.fromiter(map(kept.__getitem__, tokens), np.int64, len(tokens))
+            order = ranked(counts, 0)[:most]
+            tokens, counts = [tokens[at] for at in order.tolist()], counts[order]
+        if not known:
+            check_min_count(np.array([highest]), min_count)
+        return of_known, dict(zip(tokens, counts.tolist(), strict=True))
+
+    def numbered(self, index: dict[str, int], size: int) -> Ragged:
+        """The texts as numbers in a vocabulary, whose tokens occur `size` times in all."""
+        ids, offsets = scratch_array(size, np.int32), scratch_array(self.texts + 1, np.int64)
+        numbers: dict[int, Ints] = {}
+        text = 0
+        for producer, known, new_tokens, rows in self._segments():
+            new = np.fromiter(map(index.get, new_tokens, repeat(-1)), np.int32, len(new_tokens))
+            numbers[producer] = np.concatenate([numbers[producer], new]) if known else new
+            rows, start = rows.renumber(numbers[producer]), offsets[text]
+            ids[start : start + len(rows.values)] = rows.values
+            offsets[text : text + len(rows) + 1] = start + rows.offsets
+            text += len(rows)
+        return Ragged(ids, offsets)
+
+    def _heads(self) -> Iterator[Any]:
+        self._file.seek(0)
+        with reporting_damage(self._name):
+            while line := self._file.readline():
+                yield json.loads(line)
+
+    def _segments(self) -> Iterator[Segment]:
+        for producer, known, texts, words, new_tokens in self._heads():
+            with reporting_damage(self._name):
+                lengths, ids = (
+                    np.frombuffer(self._file.read(8 * texts), "<i8"),
+                    np.frombuffer(self._file.read(4 * words), "<i4"),
+                )
+                if (
+                    lengths.sum() != len(ids)
+                    or lengths.min() < 0
+                    or ids.view("<u4").max(initial=0) > max(0, known + len(new_tokens) - 1)
+                ):
+                    raise ValueError("a segment is not whole")
+            yield Segment(producer, known, new_tokens, Ragged.from_lengths(ids, lengths))
+
+    def _tables(self) -> Iterator[Iterator[tuple[str, int]]]:
+        """The counts of each numbering that a producer went through."""
+        open_: dict[int, tuple[list[str], Ints]] = {}
+        for producer, known, new_tokens, rows in self._segments():
+            if not known and producer in open_:
+                tokens, counts = open_.pop(producer)
+                yield zip(tokens, counts.tolist(), strict=False)
+            tokens, counts = open_.get(producer, ([], np.zeros(0, np.int64)))
+            tokens += new_tokens
+            counts = counts if len(counts) >= len(tokens) else np.pad(counts, (0, len(tokens)))
+            np.add.at(counts, rows.values, 1)
+            open_[producer] = tokens, counts
+        yield from (zip(tokens, counts.tolist(), strict=False) for tokens, counts in open_.values())
+
+    def _shares(self) -> Iterator[dict[str, int]]:
+        """The counts, a share of the tokens at a time. If there are too many, they are first dealt into files."""
+        count = min(_MOST_SHARES, self._listed // (2 * self._most_tokens) + 1)
+        if count == 1:
+            yield _added_up(self._tables())
+            return
+        with ExitStack() as stack, reporting_no_room():
+            files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
+            for table in self._tables():
+                dealt: list[dict[str, int]] = [{} for _ in files]
+                for token, times in table:
+                    dealt[hash(token) % count][token] = times
+                for file, share in zip(files, dealt, strict=True):
+                    file.write(to_json(share) + b"\n")
+            for file in files:
+                file.seek(0)
+                yield _added_up(json.loads(line).items() for line in file)
+
+
+def _added_up(tables: Iterator[Iterable[tuple[str, int]]]) -> dict[str, int]:
+    totals = dict(next(tables, ()))
+    for table in tables:
+        for token, times in table:
+            totals[token] = totals.get(token, 0) + times
+    return totals

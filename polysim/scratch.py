@@ -1,0 +1,36 @@
+"""Arrays in temporary files, for what grows with the corpus. The system keeps in memory only what it has room for."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from polysim.errors import PolysimError
+
+_SMALL = 1 << 20  # bytes
+
+
+def scratch_array(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros. The file has no name, and is gone with the array."""
+    length = size * np.dtype(dtype).itemsize
+    if length <= _SMALL:
+        return np.zeros(size, dtype)
+    with reporting_no_room(), tempfile.TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):  # so that a full disk is an error now, and not a crash later
+            os.posix_fallocate(file.fileno(), 0, length)
+        return np.asarray(np.memmap(file, dtype, "w+", shape=size))
+
+
+@contextmanager
+def reporting_no_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PolysimError(
+            f"Could not write a temporary file in {tempfile.gettempdir()}: {error.strerror}. Free some space, or set "
+            "TMPDIR to another folder."
+        ) from error
