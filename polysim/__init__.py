@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from polysim.search.matching import Match, Matching, match
     from polysim.text import Script, is_punctuation, script_runs, to_jamo
     from polysim.tokenization.building import get_tokenizer, tokenize
+    from polysim.tokenization.contract import TokenizerContract
     from polysim.tokenization.hooks import Register, hookimpl
     from polysim.tokenization.registry import register_tokenizer
     from polysim.tokenization.tokenizer import Tokenizer
@@ -62,6 +63,7 @@ else:
         "search.matching": "Match Matching match",
         "text": "Script is_punctuation script_runs to_jamo",
         "tokenization.building": "get_tokenizer tokenize",
+        "tokenization.contract": "TokenizerContract",
         "tokenization.hooks": "Register hookimpl",
         "tokenization.registry": "register_tokenizer",
         "tokenization.tokenizer": "Tokenizer",
@@ -113,6 +115,7 @@ __all__ = [
     "SentenceModel",
     "TfidfVectorizer",
     "Tokenizer",
+    "TokenizerContract",
     "UnknownWordError",
     "WordMatch",
     "WordModel",

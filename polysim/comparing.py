@@ -11,6 +11,7 @@ from polysim.across_scripts import Crossings
 from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve
+from polysim.memory import check_fits
 from polysim.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.model import Model
 from polysim.ragged import Floats
@@ -146,6 +147,9 @@ def _compare(
         )
     if not (_count_of(left) and _count_of(other)):
         return np.zeros(0 if paired else (_count_of(left), _count_of(other)))
+    if not paired:
+        remedy = "Use an Index, dedupe or match, which keep only the best scores."
+        check_fits(f"{_count_of(left):,} x {_count_of(other):,} scores", 4 * _count_of(left) * _count_of(other), remedy)
     if isinstance(left, list) != isinstance(other, list):
         raise PolysimError("Cannot compare a text with a vector. Encode the text first, with model.encode.")
     if isinstance(left, list):

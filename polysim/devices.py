@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from polysim.errors import PolysimError, unknown_name
-from polysim.memory import aligned_zeros
+from polysim.memory import SMALLER_TABLES, aligned_zeros
 from polysim.ragged import Floats, Ints
 
 
@@ -36,7 +36,7 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
     except (MemoryError, RuntimeError) as error:
         raise PolysimError(
             f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "
-            "free. Lower vector_size or max_vocab_size, or raise min_count."
+            f"free. {SMALLER_TABLES}"
         ) from error
 
 

@@ -64,7 +64,7 @@ def load(
             f"There is no model {os.fspath(model)!r}. Give builtin, hf:NAME, the folder that `polysim train` "
             "made, a file of word vectors or, to compare and evaluate, bow or tfidf."
         )
-    saved = store.load(model)
+    saved = store.load(model, verify=model != _BUILTIN)
     with store.reporting_damage(model):
         if saved.kind == store.CHECKPOINT:
             raise PolysimError(f"{Path(model)} is a checkpoint, not a model. Finish the run with --resume.")

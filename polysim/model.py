@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from polysim import store
 from polysim.corpus.token_ids import Text, TokenIds, to_token_ids
@@ -60,8 +60,3 @@ class Model(ABC):
     @abstractmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         """Rebuild a model, with `tokenizer` in place of its own if given. A ValueError means a damaged folder."""
-
-
-def check_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
-    if array.shape != shape:
-        raise ValueError(f"{name} has the shape {array.shape}, not {shape}")

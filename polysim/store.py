@@ -19,6 +19,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from polysim import layout
 from polysim.errors import PolysimError
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -30,6 +31,8 @@ _OWN_FILE = re.compile(
     r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
     r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
 )
+_LARGEST_VERIFIED = 64_000_000  # bytes; reading more would undo the quick opening of a mapped file
+_SIGNS_OF_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _READABLE = json.JSONEncoder(ensure_ascii=False, indent=1)
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "U64": "<u8", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
@@ -117,8 +120,8 @@ def discard_checkpoint(folder: Path) -> None:
             folder.rmdir()
 
 
-def load(folder: StrPath, wanted: str = "model") -> Saved:
-    """Open a saved folder, with its arrays memory-mapped and read-only."""
+def load(folder: StrPath, wanted: str = "model", *, verify: bool = True) -> Saved:
+    """Open a saved folder, with its arrays memory-mapped and read-only. `verify` checks files against their names."""
     path = Path(folder)
     if not (path / MANIFEST).is_file() and _saved_kind(path / CHECKPOINT):
         raise PolysimError(f"The run in {path} is not finished. Run its `polysim train` command again with --resume.")
@@ -128,7 +131,7 @@ def load(folder: StrPath, wanted: str = "model") -> Saved:
             f"Give the folder that `polysim {'index' if wanted == INDEX else 'train'}` made."
         )
     with reporting_damage(path):
-        manifest = json.loads((path / MANIFEST).read_bytes())
+        manifest = json.loads(_own_file(path, MANIFEST, verify=False).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise PolysimError(
                 f"{path} has format version {manifest['format_version']}, and this polysim reads up to "
@@ -136,8 +139,22 @@ def load(folder: StrPath, wanted: str = "model") -> Saved:
             )
         if not all(_OWN_FILE.fullmatch(manifest[part]) for part in ("strings", "arrays")):
             raise ValueError("the manifest names a foreign file")
-        strings = json.loads((path / manifest["strings"]).read_bytes())
-        return Saved(manifest["kind"], manifest["settings"], strings, _map_arrays(path / manifest["arrays"]))
+        strings = json.loads(_own_file(path, manifest["strings"], verify).read_bytes())
+        arrays = _map_arrays(_own_file(path, manifest["arrays"], verify))
+        layout.check_json(manifest["settings"], strings)
+        layout.check_arrays(arrays)
+        return Saved(manifest["kind"], manifest["settings"], strings, arrays)
+
+
+def _own_file(folder: Path, name: str, verify: bool) -> Path:
+    file = folder / name
+    if file.resolve().parent != folder.resolve():
+        raise PolysimError(f"{file} is a link out of its folder. If you trust it, copy the folder with `cp -rL`.")
+    if not file.is_file():
+        raise ValueError(f"it has no file {name}")
+    if verify and file.stat().st_size <= _LARGEST_VERIFIED and _digest(file) not in name:
+        raise ValueError(f"{name} has changed since it was saved")
+    return file
 
 
 @contextmanager
@@ -145,7 +162,7 @@ def reporting_damage(folder: StrPath) -> Iterator[None]:
     """Turn whatever a malformed folder makes its reader raise into one clear error."""
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, safetensors.SafetensorError) as error:
+    except (*_SIGNS_OF_DAMAGE, safetensors.SafetensorError) as error:
         raise PolysimError(
             f"{folder} is damaged ({type(error).__name__}: {error}). Copy it again, or make it again."
         ) from error
@@ -170,9 +187,9 @@ def _is_part_of_model(file: Path) -> bool:
 
 def _saved_kind(folder: Path) -> str | None:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes()) if (folder / MANIFEST).is_file() else {}
         return str(manifest.get("kind")) if "format_version" in manifest else None
-    except (OSError, ValueError, TypeError, AttributeError):
+    except _SIGNS_OF_DAMAGE:
         return None
 
 

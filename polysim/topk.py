@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.cores import available_cores
+from polysim.memory import check_fits
 from polysim.metrics import dot_products
 from polysim.ragged import Floats, Ints
 
@@ -27,6 +28,7 @@ class Best:
     """
 
     def __init__(self, queries: int, k: int, floor: float = -np.inf) -> None:
+        check_fits(f"{k:,} results for each of {queries:,} queries", 12 * queries * k, "Ask for fewer.")
         self.rows: Ints = np.full((queries, k), -1, np.int64)
         self.scores: Floats = np.full((queries, k), floor, np.float32)
 

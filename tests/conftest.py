@@ -14,6 +14,7 @@ from polysim.tokenization import registry
 ROOT = Path(__file__).parent.parent
 CORPORA = ROOT / "corpora"
 LANGUAGES = ("en", "ja", "ko")
+SMALL_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def lines(language):

@@ -52,14 +52,14 @@ def test_compare(cli, tmp_path):
     [
         ("train missing.txt -o out", "no file missing.txt"),
         ("train empty.txt -o out", "empty.txt is empty"),
-        ("train . -o out", "is a folder"),
+        ("convert . -o out", "is a folder"),
         ("train text.txt -o .", "not a polysim model"),
         ("train text.txt -o out --epochs 0", "epochs must be"),
         ("train text.txt -o out --alpha nan", "alpha must be"),
         ("train text.txt -o out --window many", "invalid int value"),
         ("train text.txt -o out --method pairs", "a pair is two texts"),
         ("train text.txt -o out --encoding klingon", "Unknown encoding"),
-        ("train text.txt -o out -t mecab", "Choose from: icu"),
+        ("train text.txt -o out -t mecab", "Choose from: hf, icu"),
         ("train text.txt", "required: -o"),
         (f"train {'x' * 300} -o out", "no file xxx"),
         (f"train text.txt -o {'x' * 300}", "too long"),
@@ -121,6 +121,6 @@ def test_ctrl_c_stops_training(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("epoch 1/"))
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "polysim: Interrupted.\n"
+        assert process.stderr.read().endswith("run the same with --resume.\npolysim: Interrupted.\n")
     assert process.returncode == 130
-    assert not (tmp_path / "m").exists()
+    assert not (tmp_path / "m" / "polysim.json").exists()

@@ -21,7 +21,7 @@ def peer(english_model):
 
 def test_sts_agrees_with_scipy(english_model):
     file = CORPORA / "scored.en.tsv"
-    a, b, _, expected = zip(*read_pairs(file, scored=True), strict=True)
+    a, b, *_, expected = zip(*read_pairs(file, scored=True), strict=True)
     for model in (english_model, "tfidf"):
         predicted, result = polysim.similarity(a, b, model=model), polysim.evaluate("sts", file, model)
         assert result.scores["spearman"] == approx(stats.spearmanr(predicted, expected)[0])
@@ -82,7 +82,7 @@ def test_nothing_known_gives_no_score(english_model, tmp_path):
 @pytest.mark.parametrize("language", ["en", "ko"])
 def test_thresholds_agree_with_scikit_learn(cli, language):
     file = CORPORA / f"scored.{language}.tsv"
-    a, b, _, labels = zip(*read_pairs(file, scored=True), strict=True)
+    a, b, *_, labels = zip(*read_pairs(file, scored=True), strict=True)
     scores, matches = polysim.similarity(a, b, model="tfidf"), np.array(labels) >= 4
     (result,) = json.loads(cli("evaluate", "threshold", file, "-m", "tfidf", "--json").out)
     for point in result["curve"]:

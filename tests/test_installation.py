@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import site
 import subprocess
@@ -45,13 +47,28 @@ def install(scripts, *targets):
     assert Path(where.strip()).is_relative_to(scripts.parent)
 
 
-def test_from_a_wheel_with_the_example_plugin(scripts, source, tmp_path):
+def follow_the_tutorial(scripts, folder):
+    page = (ROOT / "docs" / "plugins.md").read_text("utf-8")
+    folder.mkdir()
+    for name, content in re.findall(r"^`([\w.]+)` [^`]*(?:`\w+`:)?\s+```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE):
+        assert content == (ROOT / "plugins" / "example" / name).read_text("utf-8")
+        (folder / name).write_text(content, "utf-8")
+    printed = []
+    for program, *arguments in map(shlex.split, re.search(r"```shell\n(.*?)```", page, re.DOTALL)[1].splitlines()):
+        command = ["python", "-m", "pip", *arguments, *PIP_OFFLINE] if program == "pip" else [program, *arguments]
+        printed.append(run(scripts / command[0], *command[1:], cwd=folder))
+    assert "9 passed" in printed[1]
+    assert "1.000  1.000" in printed[-1]
+
+
+def test_from_a_wheel_and_through_the_plugin_tutorial(scripts, source, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", *PIP_OFFLINE, source, cwd=tmp_path)
-    install(scripts, next(tmp_path.glob("polysim-*.whl")), source / "plugins" / "example")
+    install(scripts, next(tmp_path.glob("polysim-*.whl")))
     shutil.rmtree(source)
     polysim = scripts / "polysim"
     printed = run(polysim, "compare", "I like apples", "私はリンゴが好きです", "--json", cwd=tmp_path)
     assert json.loads(printed)["scores"][0][1] > 0.7
+    follow_the_tutorial(scripts, tmp_path / "empty")
     listed = json.loads(run(polysim, "tokenizers", "--json", cwd=tmp_path))
     assert ["prefixes", "polysim-example", "ready"] in [list(row.values())[:3] for row in listed]
     run(polysim, "train", CORPORA / "en.txt", "-o", "model", "-t", "prefixes:length=4", cwd=tmp_path)

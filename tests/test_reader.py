@@ -84,6 +84,7 @@ def test_scored_pairs_as_people_save_them(tmp_path, name, content):
         ("a.csv", "text,score\nx,1\n", "must have two texts and a score"),
         ("a.tsv", "x\ty\t1\t2\n", "--columns"),
         ("a.csv", 'x,y,1\n"x,y,2\nx,y,3\n', "line 2 is not valid CSV"),
+        ("a.tsv", "text\n\tbeside it\n", "must have two texts"),
         ("a.jsonl", "{}\n{", "line 2 is not JSON"),
     ],
 )

@@ -12,20 +12,18 @@ from sentence_transformers import SentenceTransformer
 from transformers import BertConfig, BertModel
 
 import polysim
-from conftest import CORPORA, lines, translations
+from conftest import CORPORA, SMALL_TRANSFORMER, lines, translations
 from polysim import PolysimError, PolysimWarning
-
-NAME = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(scope="module")
 def model():
-    return polysim.load(f"hf:{NAME}", device="cpu")
+    return polysim.load(f"hf:{SMALL_TRANSFORMER}", device="cpu")
 
 
 @pytest.fixture(scope="module")
 def peer():
-    return SentenceTransformer(NAME, device="cpu")
+    return SentenceTransformer(SMALL_TRANSFORMER, device="cpu")
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +56,13 @@ def test_the_end_of_a_long_text_counts(model):
 
 def test_on_the_command_line(cli):
     result = cli(
-        "compare", "An unbelievable kitten sleeps", "A cat is napping", "-m", f"hf:{NAME}", "--explain", "--json"
+        "compare",
+        "An unbelievable kitten sleeps",
+        "A cat is napping",
+        "-m",
+        f"hf:{SMALL_TRANSFORMER}",
+        "--explain",
+        "--json",
     )
     printed = json.loads(result.out)
     words = printed["explanations"][0]["a_words"]
@@ -73,7 +77,16 @@ def test_an_english_model_is_not_multilingual(model):
 
 
 def test_distilling_from_plain_text_and_the_cache(cli, tmp_path, model):
-    command = ["train", CORPORA / "en.txt", "-o", tmp_path / "student", "--method", "pairs", "--teacher", f"hf:{NAME}"]
+    command = [
+        "train",
+        CORPORA / "en.txt",
+        "-o",
+        tmp_path / "student",
+        "--method",
+        "pairs",
+        "--teacher",
+        f"hf:{SMALL_TRANSFORMER}",
+    ]
     assert "has 0 of" not in cli(*command, "--epochs", 1).err
     assert cli(*command).err.count("has 0 of") == 2
     texts = [line.split("\t")[0] for line in (CORPORA / "scored.en.tsv").read_text(encoding="utf-8").splitlines()]
@@ -90,7 +103,7 @@ def test_distilling_from_pairs_and_text(init):
         *(f"{a} {b}".replace(".", ",", 1) for a, b in zip(lines("en")[:200:2], lines("en")[2::2], strict=False)),
         *(line.upper() for line in lines("en")[::8]),
     ]
-    student = polysim.train(corpus, "pairs", teacher=f"hf:{NAME}", init=init, epochs=10)
+    student = polysim.train(corpus, "pairs", teacher=f"hf:{SMALL_TRANSFORMER}", init=init, epochs=10)
     scores = polysim.similarity_matrix(*zip(*translations("en", "ja", held_out=True), strict=True), model=student)
     assert (scores.argmax(axis=1) == np.arange(len(scores))).mean() > 0.7
 
@@ -122,9 +135,9 @@ def test_mistakes(model, tmp_path, monkeypatch):
     with pytest.raises(PolysimError, match="Could not load"):
         polysim.load(f"hf:{tmp_path}")
     with pytest.raises(PolysimError, match="finds no device"):
-        polysim.load(f"hf:{NAME}", device="cuda:99")
+        polysim.load(f"hf:{SMALL_TRANSFORMER}", device="cuda:99")
     with pytest.raises(PolysimError, match="Load it again"):
         model.save(tmp_path / "model")
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(PolysimError, match=r'pip install "\.\[transformers\]"'):
-        polysim.load(f"hf:{NAME}")
+        polysim.load(f"hf:{SMALL_TRANSFORMER}")

@@ -1,4 +1,4 @@
-"""An example plugin. Copy this folder to start your own."""
+"""A tokenizer plugin for polysim."""
 
 import re
 from collections.abc import Callable

@@ -38,11 +38,18 @@ def split_by_script(text: str) -> list[tuple[str, str, str]]:
     return word_pattern(_RUNS).findall(text)
 
 
+def split_into_words(text: str) -> list[str]:
+    return [part for part, _, _ in split_by_script(text)]
+
+
 def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
-    """Cut a text where ICU says. ICU counts UTF-16 units, in which emoji and rare kanji are two long."""
+    """ICU counts UTF-16 units, in which emoji and rare kanji are two long."""
     cuts = [0, *boundaries]
-    if cuts[-1] != len(text):
-        cuts = _to_code_points(text, cuts)
+    return cut_at(text, cuts if cuts[-1] == len(text) else _to_code_points(text, cuts))
+
+
+def cut_at(text: str, cuts: list[int]) -> list[str]:
+    """Cut at spaces and at `cuts`, which run from 0 to the text's length, but not between a word and its sign."""
     if _HAS_SIGN.search(text):
         attached = {cut for sign in _signs().finditer(text) for cut in _cuts_beside(sign)}
         cuts = [cut for cut in cuts if cut not in attached]

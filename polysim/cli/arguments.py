@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import os
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def add_json(parser: ArgumentParser) -> None:
 def add_results(parser: ArgumentParser, *flags: str) -> None:
     """For what `output.emit` does with a command's records."""
     add_json(parser)
-    about = "write the results to a .csv, .tsv or .jsonl file"
+    about = "write the results to a .csv, .tsv, .jsonl or .xlsx file"
     parser.add_argument(*flags or ("-o", "--output"), dest="output", type=Path, metavar="FILE", help=about)
 
 
@@ -75,6 +76,11 @@ def add_model_output(parser: ArgumentParser) -> None:
 
 def add_quiet(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="do not report progress")
+
+
+def model_file(model: str) -> list[str]:
+    """The model, if it is a file that an output could replace."""
+    return [model] if os.path.isfile(model) else []
 
 
 def as_doc2vec(model: Model) -> DocumentModel:

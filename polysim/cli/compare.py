@@ -14,6 +14,7 @@ from polysim.comparing import Comparer
 from polysim.corpus.reader import Pair, read_pairs
 from polysim.errors import PolysimError
 from polysim.explaining import Explanation, explain
+from polysim.files import can_reread
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, load, resolve
 from polysim.metrics import METRICS, get_metric
 
@@ -22,7 +23,7 @@ _BATCH_ROWS = 8192
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT")
-    parser.add_argument("--pairs", type=Path, metavar="FILE", help="score each row of a .tsv, .csv or .jsonl file")
+    parser.add_argument("--pairs", type=Path, metavar="FILE", help="score the two texts in each row of a table")
     arguments.add_model(parser)
     parser.add_argument("--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)")
     parser.add_argument("--explain", action="store_true", help="show which words drove each score")
@@ -87,7 +88,7 @@ def _compare_pairs(options: Namespace) -> None:
 
     def all_texts() -> Iterable[str]:
         nonlocal pairs
-        if options.pairs.is_file():
+        if can_reread(options.pairs):
             return (text for pair in _read(options) for text in pair[:2])
         held = list(pairs)  # a pipe can be read only once
         pairs = iter(held)
@@ -98,8 +99,9 @@ def _compare_pairs(options: Namespace) -> None:
     if options.output:
         from polysim.corpus.writing import write_records
 
-        records = ({"line": pair.line, "a": pair.a, "b": pair.b, "score": score} for pair, score in scored)
-        write_records(options.output, ["line", "a", "b", "score"], records)
+        names = ["file", "line", "a", "b", "score"][not options.pairs.is_dir() :]
+        rows = ((str(pair.file), pair.line, pair.a, pair.b, score)[-len(names) :] for pair, score in scored)
+        write_records(options.output, names, (dict(zip(names, row, strict=True)) for row in rows))
         return
     for pair, score in scored:
         _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polysim import store
 from polysim.cli import arguments
-from polysim.corpus.files import check_file
+from polysim.files import check_file
 from polysim.loading import load
 
 

@@ -36,11 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     check_output(options, [options.file])
     if options.cleaned:
-        check_cleaned_name(options.file, options.cleaned)
         check_not_input(options.cleaned, [options.file])
         if options.output and options.output.resolve() == options.cleaned.resolve():
             raise PolysimError("-o and --report name the same file. Give each its own.")
     collection = read_collection(options.file, options.column, options.id, options.encoding)
+    if options.cleaned:
+        check_cleaned_name(collection, options.cleaned)
     chosen = {"model": options.model, "tokenizer": options.tokenizer, "review": not options.no_review}
     result = dedupe(collection.texts, options.threshold, progress=not options.quiet, **chosen)
     dropped = {duplicate.row for group in result.groups for duplicate in group.dropped}

@@ -14,6 +14,7 @@ from polysim.cli.output import check_output, emit, print_records
 from polysim.errors import PolysimError, check_choice
 from polysim.evaluation.evaluate import TASKS, evaluate
 from polysim.evaluation.result import Evaluation
+from polysim.files import can_reread, files_in
 from polysim.loading import FITTED_ON_THE_SPOT, load
 from polysim.model import Model
 
@@ -53,7 +54,11 @@ def run(options: Namespace) -> None:
         if len(files) % 2:
             raise PolysimError("retrieval takes files in twos: a corpus, then its queries.")
         files = list(zip(files[::2], files[1::2], strict=True))
+    else:
+        files = files_in(*files)
     check_output(options, options.files)
+    if len(names) > 1 and not all(map(can_reread, options.files)):
+        raise PolysimError("A pipe can be read only once, and each model reads it. Save it as a file first.")
     loaded = {name: load(name, device=options.device) for name in names if not by_name(name)}
     if options.tokenizer and loaded.keys() == set(names):
         raise PolysimError("-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out.")

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    check_not_input(options.output, [options.model])
+    check_not_input(options.output, arguments.model_file(options.model))
     model = load(options.model)
     vectors = arguments.as_doc2vec(model).documents if options.documents else arguments.words_of(model)
     export(vectors, options.output, options.format)

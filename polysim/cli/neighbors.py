@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
     check_count("-k", options.topn)
     if options.minus and (options.odd_one_out or options.texts):
         raise PolysimError("--minus does not go with --odd-one-out or --texts. Leave it out.")
-    check_output(options, [options.model])
+    check_output(options, arguments.model_file(options.model))
     model = load(options.model)
     if options.texts:
         found = arguments.as_doc2vec(model).nearest(options.words, options.topn)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from polysim.errors import PolysimError
+from polysim.files import split_sheet
 from polysim.store import StrPath
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # users' text must not drive the terminal
@@ -69,8 +70,11 @@ def check_output(options: Namespace, inputs: Iterable[StrPath]) -> None:
 
 
 def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
-    if os.path.exists(output) and any(os.path.exists(given) and output.samefile(given) for given in inputs):
-        raise PolysimError(f"{output} is also read, and would be lost. Write to another file.")
+    for given in (split_sheet(Path(given))[0] for given in inputs) if os.path.exists(output) else ():
+        is_in_folder = os.path.isdir(given) and output.resolve().is_relative_to(given.resolve())
+        is_piped = str(given) == "-" and os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
+        if is_in_folder or is_piped or (os.path.exists(given) and output.samefile(given)):
+            raise PolysimError(f"{output} is also read, and would be lost. Write to another file.")
 
 
 def say(options: Namespace, summary: str) -> None:

@@ -7,7 +7,7 @@ from polysim.cli import arguments
 from polysim.cli.output import print_records
 from polysim.errors import PolysimError
 from polysim.tokenization import registry
-from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.building import get_tokenizer, required_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,8 @@ def run(options: Namespace) -> None:
 
 def _describe(registration: registry.Registration) -> list[str]:
     try:
-        get_tokenizer(registration.name)
+        if not required_options(registration.factory):
+            get_tokenizer(registration.name)
         status, about = "ready", (inspect.getdoc(registration.factory) or "").partition("\n")[0]
     except PolysimError as error:
         status, about = "unavailable", str(error)

@@ -1,32 +1,32 @@
-"""A whole file in memory, for the commands that work on all of its rows and report them by the user's own ids."""
+"""Whole files in memory, for the commands that work on all of their rows and report them by the user's own ids."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from polysim.corpus.columns import named_column, text_column
-from polysim.corpus.files import format_suffix, read_lines
+from polysim.corpus.headers import fold_name
 from polysim.corpus.reader import Record, plain_records, table_records
-from polysim.corpus.tables import TABLE_SUFFIXES, Row, Table, parse_table
+from polysim.corpus.rows import Row
+from polysim.corpus.tables import Format, Table, open_contents, padded, parse_table
 from polysim.errors import PolysimError, excerpt
+from polysim.files import files_in
 
 BY_LINE = "line"
 
-_ID_NAME = re.compile(r"1|(?:.*[ _-])?(?:id|no\.?|number|key|sku|code)|[a-z]+id|.*(?:番号|コード|id|번호|코드)")
+_ID_NAME = re.compile(r"(?:.*[ _-])?(?:id|no\.?|number|key|sku|code)|[a-z]+id|.*(?:番号|コード|id|번호|코드)")
 _SPACE = re.compile(r"\s")
 
 
 @dataclass(frozen=True)
-class Collection:
+class CollectedFile:
     path: Path
+    format: Format
     lines: list[str]
     records: list[Record]
     table: Table | None = None  # None for plain text
     rows: tuple[Row, ...] = ()
-
-    @property
-    def texts(self) -> list[str]:
-        return [record.text for record in self.records]
 
     def column(self, column: str | int) -> list[str]:
         if self.table is None:
@@ -34,14 +34,43 @@ class Collection:
         at = self.table.find_column(column)
         return [row.cells[at] for row in self.rows]
 
+    def whole_rows(self) -> list[dict[str, str]]:
+        if self.table is None:
+            return [{"text": record.text} for record in self.records]
+        return [dict(zip(self.table.names, row.cells, strict=False)) for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A file, or those of a folder."""
+
+    path: Path
+    files: list[CollectedFile]
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """Where files share ids, each id is FILE:ID."""
+        ids = [{record.id for record in file.records} for file in self.files] if len(self.files) > 1 else []
+        if len(set().union(*ids)) < sum(map(len, ids)):
+            return [one._replace(id=f"{file.path}:{one.id}") for file in self.files for one in file.records]
+        return [record for file in self.files for record in file.records]
+
+    @property
+    def texts(self) -> list[str]:
+        return [record.text for record in self.records]
+
+    def column(self, column: str | int) -> list[str]:
+        return [cell for file in self.files for cell in file.column(column)]
+
     def check_ids(self) -> None:
-        lines: dict[str, int] = {}
-        for record in self.records:
-            if (first := lines.setdefault(record.id, record.line)) != record.line:
-                raise PolysimError(
-                    f"{self.path}, lines {first} and {record.line} have the same id, {excerpt(record.id)}. "
-                    f"Mend one, or choose other ids with --id COLUMN or --id {BY_LINE}."
-                )
+        for file in self.files:
+            lines: dict[str, int] = {}
+            for record in file.records:
+                if (first := lines.setdefault(record.id, record.line)) != record.line:
+                    raise PolysimError(
+                        f"{file.path}, lines {first} and {record.line} have the same id, {excerpt(record.id)}. "
+                        f"Mend one, or choose other ids with --id COLUMN or --id {BY_LINE}."
+                    )
 
 
 def read_collection(
@@ -54,28 +83,44 @@ def read_collection(
     name_file: bool = False,
 ) -> Collection:
     """The ids are `id_column`, or the column named id, or a first column that plainly holds ids, or else the lines."""
-    lines = list(read_lines(path, encoding))
     named = [name for name in (column, None if id_column == BY_LINE else id_column, *other_columns) if name is not None]
-    if not named and format_suffix(path) not in TABLE_SUFFIXES:
-        return Collection(path, lines, list(plain_records(path, lines, name_file)))
-    table = parse_table(path, iter(lines), named, all_keys=True)
+    files = files_in(path)
+    name_file = name_file or len(files) > 1
+    return Collection(path, [_read_file(file, column, id_column, encoding, named, name_file) for file in files])
+
+
+def _read_file(
+    path: Path,
+    column: str | int | None,
+    id_column: str | None,
+    encoding: str | None,
+    named: list[str | int],
+    name_file: bool,
+) -> CollectedFile:
+    contents = open_contents(path, encoding, wants_table=bool(named))
+    lines = list(contents.lines)
+    if contents.format == "text":
+        return CollectedFile(path, "text", lines, list(plain_records(path, lines, name_file)))
+    table = parse_table(contents._replace(lines=iter(lines)), named)
     rows = tuple(table.rows)
+    if len(rows[0].cells) < len(table.names):  # JSON Lines, with keys that come late
+        rows = tuple(Row(line, padded(cells, len(table.names))) for line, cells in rows)
+    table = replace(table, rows=iter(rows))
     text_at = text_column(table) if column is None else table.find_column(column)
     if id_column == BY_LINE and named_column(table, [BY_LINE]) is None:
         id_at = None
     else:
         id_at = _find_ids(table, rows, text_at) if id_column is None else table.find_column(id_column)
-    table.rows = iter(rows)
-    return Collection(path, lines, list(table_records(table, text_at, id_at, name_file)), table, rows)
+    records = list(table_records(table, text_at, id_at, name_file))
+    return CollectedFile(path, contents.format, lines, records, table, rows)
 
 
 def _find_ids(table: Table, rows: tuple[Row, ...], text_at: int) -> int | None:
     if (named := named_column(table, ["id"])) is not None:
         return named
-    cells = {row.cells[0] for row in rows}
-    is_key = text_at != 0 and len(cells) == len(rows) and all(cells) and not any(map(_SPACE.search, cells))
+    first = next((at for at in range(len(table.names)) if table.filled_cells(at)), 0)
+    name, cells = fold_name(table.names[first]), {row.cells[first] for row in rows}
+    is_key = text_at != first and len(cells) == len(rows) and all(cells) and not any(map(_SPACE.search, cells))
     # Without a header, a few rows with a different label each look the same. Ids have digits, and labels seldom do.
-    is_named = _ID_NAME.fullmatch(table.names[0].casefold()) and (
-        table.names[0] != "1" or all(re.search(r"\d", cell) for cell in cells)
-    )
-    return 0 if is_key and is_named else None
+    is_named = all(re.search(r"\d", cell) for cell in cells) if name.isdigit() else _ID_NAME.fullmatch(name)
+    return first if is_key and is_named else None

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from polysim.corpus.headers import fold_name
 from polysim.corpus.tables import Table
 from polysim.errors import PolysimError, notify
 from polysim.text import main_script
 
-_TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "문장", "본문")
+_TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "テキスト", "문장", "본문", "텍스트")
 _SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
 _PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "hypothesis"), ("anchor", "positive"))
 
@@ -14,12 +15,10 @@ _PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "h
 def example_columns(table: Table) -> list[int]:
     """For training: one text, or the two or more that mean the same."""
     chosen = _named_pair(table) or _text_columns(table)
-    if (
-        len(table.names) == 2
-        and named_column(table, ["id"]) is None
-        and 2 * len(table.filled_cells(1)) >= len(table.sample)
-    ):
-        return [0, 1]
+    used = _used_columns(table)
+    is_plain_pair = len(used) == 2 and named_column(table, ["id"]) is None
+    if is_plain_pair and 2 * len(table.filled_cells(used[1])) >= len(table.sample):
+        return used
     scripts = {main_script(" ".join(table.filled_cells(at))) for at in chosen}
     # Labels, ids and remarks are much less text than a translation is.
     sizes = [len("".join(set(table.filled_cells(at))).encode(errors="replace")) for at in chosen]
@@ -35,13 +34,17 @@ def example_columns(table: Table) -> list[int]:
 
 
 def named_column(table: Table, names: Sequence[str]) -> int | None:
-    present = [name.casefold() for name in table.names]
+    present = list(map(fold_name, table.names))
     return next((present.index(name) for name in names if name in present), None)
+
+
+def _used_columns(table: Table) -> list[int]:
+    return [at for at in range(len(table.names)) if table.filled_cells(at)] or [0]
 
 
 def _text_columns(table: Table) -> list[int]:
     labels = {named_column(table, [name]) for name in ("id", *_SCORE_NAMES)}
-    filled = [at for at in range(len(table.names)) if table.filled_cells(at)]
+    filled = _used_columns(table)
     return [at for at in filled if at not in labels and not table.is_numeric(at)] or filled
 
 
@@ -58,7 +61,7 @@ def text_column(table: Table) -> int:
 
 def _named_pair(table: Table) -> list[int]:
     """Two columns whose names go together, as sentence1 and sentence2 or source and target do."""
-    names = [name.casefold() for name in table.names]
+    names = list(map(fold_name, table.names))
     texts = _text_columns(table)
     found = [
         [at, names.index(partner)]
@@ -72,7 +75,9 @@ def _named_pair(table: Table) -> list[int]:
 
 
 def pair_columns(table: Table, scored: bool) -> list[int]:
-    texts = [0, 1] if len(table.names) == 2 and not scored else _named_pair(table) or _text_columns(table)
+    columns = [0, 1] if len(table.names) == 2 else _used_columns(table)
+    is_plain = len(columns) == 2 and not scored and named_column(table, _SCORE_NAMES) is None
+    texts = columns if is_plain else _named_pair(table) or _text_columns(table)
     scores: list[int] = []
     if scored and (named := named_column(table, _SCORE_NAMES)) is not None:
         scores = [named]

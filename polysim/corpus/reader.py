@@ -6,9 +6,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from polysim.corpus.columns import example_columns, named_column, pair_columns, text_column
-from polysim.corpus.files import as_path, format_suffix, read_lines
-from polysim.corpus.tables import TABLE_SUFFIXES, Table, open_table, parse_number
+from polysim.corpus.rows import parse_number
+from polysim.corpus.tables import Table, open_contents, open_table, parse_table
 from polysim.errors import PolysimError, excerpt
+from polysim.files import as_path, files_in
 from polysim.store import StrPath
 
 _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
@@ -27,6 +28,7 @@ class Pair(NamedTuple):
     a: str
     b: str
     line: int
+    file: Path
     score: float | None = None
 
 
@@ -38,27 +40,30 @@ def as_id(value: object) -> str:
 
 
 def read_records(path: StrPath, *, column: str | int | None = None, encoding: str | None = None) -> Iterator[Record]:
-    """Read each line of a text file, or each row of a .tsv, .csv or .jsonl file. Blank ones are passed over."""
-    return read_named_records(as_path(path), column, encoding, name_file=False)
+    """Read each line of a text file, or each row of a table, from a file, a folder or "-". Blank ones are skipped."""
+    files = files_in(as_path(path))
+    for file in files:
+        yield from read_named_records(file, column, encoding, name_file=len(files) > 1)
 
 
 def read_named_records(path: Path, column: str | int | None, encoding: str | None, name_file: bool) -> Iterator[Record]:
     """With `name_file`, a text without an id is FILE:LINE, since a line alone would not say which file it is from."""
-    if column is None and format_suffix(path) not in TABLE_SUFFIXES:
-        yield from plain_records(path, read_lines(path, encoding), name_file)
-        return
-    table = open_table(path, encoding, [] if column is None else [column])
+    contents = open_contents(path, encoding, wants_table=column is not None)
+    if contents.format == "text":
+        return plain_records(path, contents.lines, name_file)
+    table = parse_table(contents, [] if column is None else [column])
     text_at = text_column(table) if column is None else table.find_column(column)
-    yield from table_records(table, text_at, named_column(table, ["id"]), name_file)
+    return table_records(table, text_at, named_column(table, ["id"]), name_file)
 
 
 def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool) -> Iterator[Record]:
     prefix = f"{table.path}:" if name_file else ""
-    others = [(at, name) for at, name in enumerate(table.names) if at not in (text_at, id_at)]
+    own = {table.names[at] for at in (text_at, id_at) if at is not None}
     for line, cells in _whole_rows(table):
         # Beside other rows' ids, a bare number might be one of them.
         name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{table.path}:{line}"
-        yield Record(name, cells[text_at], {column: cells[at] for at, column in others}, line)
+        others = {column: cell for column, cell in zip(table.names, cells, strict=False) if column not in own}
+        yield Record(name, cells[text_at], others, line)
 
 
 def read_tagged(
@@ -76,7 +81,12 @@ def read_pairs(
     path: StrPath, *, scored: bool = False, columns: Sequence[str | int] = (), encoding: str | None = None
 ) -> Iterator[Pair]:
     """Read two texts from each row and, if `scored`, a number."""
-    table = open_table(as_path(path), encoding, columns)
+    for file in files_in(as_path(path)):
+        yield from _table_pairs(open_table(file, encoding, columns), scored, columns)
+
+
+def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> Iterator[Pair]:
+    path = table.path
     wanted = "two texts and a score" if scored else "two texts"
     if columns and len(columns) != 2 + scored:
         raise PolysimError(f"--columns must name {wanted}, but names {len(columns)} columns.")
@@ -92,7 +102,7 @@ def read_pairs(
             raise PolysimError(
                 f"{path}, line {line}: the score {excerpt(cells[chosen[2]])} is not a number. Mend or remove that row."
             )
-        yield Pair(cells[chosen[0]], cells[chosen[1]], line, score)
+        yield Pair(cells[chosen[0]], cells[chosen[1]], line, path, score)
 
 
 def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None) -> Iterator[tuple[int, list[str]]]:
@@ -106,9 +116,9 @@ def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None
 def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator[Record]:
     empty, prefix = True, f"{path}:" if name_file else ""
     for number, line in enumerate(lines, 1):
-        if not line.isspace() and line:
+        if text := line.strip():
             empty = False
-            yield Record(f"{prefix}{number}", line.removesuffix("\n"), _NO_COLUMNS, number)
+            yield Record(f"{prefix}{number}", text, _NO_COLUMNS, number)
     if empty:
         raise PolysimError(f"{path} is empty. Give a file with one text on each line.")
 

@@ -6,8 +6,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from polysim.corpus.files import format_suffix, read_lines
-from polysim.corpus.tables import TABLE_SUFFIXES, parse_number, parse_table
+from polysim.corpus.headers import fold_name
+from polysim.corpus.rows import parse_number
+from polysim.corpus.tables import open_contents, parse_table
 from polysim.errors import PolysimError, excerpt, notify
 
 _CLOSE = frozenset(
@@ -96,14 +97,15 @@ class Relation(NamedTuple):
 
 def read_relations(path: Path, encoding: str | None, languages: Iterable[str]) -> Iterator[Relation]:
     """Stream a file's relations. Of ConceptNet's, only those within `languages` are given."""
-    lines = read_lines(path, encoding)
-    start = list(islice(lines, 20))
+    contents = open_contents(path, encoding)
+    start = list(islice(contents.lines, 20))
+    lines = chain(start, contents.lines)
     if any(line.startswith("/a/[") for line in start):  # it is named .csv, but separated by tabs
-        return _assertions(path, chain(start, lines), tuple(f"/c/{language}/" for language in languages))
-    if format_suffix(path) not in TABLE_SUFFIXES and not any("\t" in line for line in start):
-        return listed_relations(filter(None, map(str.split, chain(start, lines))), str(path))
-    table = parse_table(path, chain(start, lines), _RELATION_HEADERS)
-    named = [at for at, name in enumerate(table.names) if name.casefold() in _RELATION_HEADERS]
+        return _assertions(path, lines, tuple(f"/c/{language}/" for language in languages))
+    if contents.format == "text" and not any("\t" in line for line in start):
+        return listed_relations(filter(None, map(str.split, lines)), str(path))
+    table = parse_table(contents._replace(lines=lines), _RELATION_HEADERS)
+    named = [at for at, name in enumerate(table.names) if fold_name(name) in _RELATION_HEADERS]
     return listed_relations((row.cells for row in table.rows), str(path), named[0] if named else None)
 
 

@@ -8,10 +8,10 @@ from itertools import chain, combinations, islice, product, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from polysim.corpus.files import check_file
-from polysim.corpus.reader import as_id, read_examples, read_named_records, read_records, read_tagged
+from polysim.corpus.reader import as_id, read_examples, read_named_records, read_tagged
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
+from polysim.files import can_reread, files_in
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import check_many
 
@@ -37,7 +37,7 @@ class Source:
         paths = self.paths()
         if paths is None:
             return self._items()
-        if all(path.is_file() for path in paths):
+        if all(map(can_reread, paths)):
             return _Rereadable(lambda: self._read_texts(paths))
         return self._read_texts(paths)  # a pipe can be read only once
 
@@ -75,10 +75,7 @@ class Source:
         if not isinstance(items, list | tuple) or not items:
             return None
         if all(isinstance(item, os.PathLike) for item in items):
-            paths = list(map(Path, items))
-            for path in paths:
-                check_file(path)
-            return paths
+            return files_in(*map(Path, items))
         if all(
             isinstance(item, str) and (os.path.isfile(item) or _FILE_NAME.fullmatch(item)) for item in items
         ) and any(map(os.path.isfile, items)):
@@ -91,7 +88,7 @@ class Source:
     def _read_texts(self, paths: list[Path]) -> Iterator[str]:
         columns: Sequence[str | int | None] = self.columns or [None]
         for path, column in product(paths, columns):
-            for record in read_records(path, column=column, encoding=self.encoding):
+            for record in read_named_records(path, column, self.encoding, name_file=False):
                 yield record.text
 
     def _read_documents(

@@ -4,13 +4,14 @@ import json
 import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import repeat
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import IO, Any
 
 import numpy as np
 
 from polysim.corpus.segments import Segment
-from polysim.corpus.vocabulary import check_min_count, ranked
+from polysim.corpus.vocabulary import check_min_count
 from polysim.ragged import Ints, Ragged
 from polysim.scratch import reporting_no_room, scratch_array
 from polysim.store import reporting_damage, to_json
@@ -32,33 +33,31 @@ class Spool:
     def __init__(self, file: IO[bytes], name: str, most_tokens: int) -> None:
         self._file, self._name, self._most_tokens = file, name, most_tokens
         self.texts = self.words = self._listed = 0
-        for _, _, texts, words, new_tokens in self._heads():
-            self.texts, self.words, self._listed = (
-                self.texts + texts,
-                self.words + words,
-                self._listed + len(new_tokens),
-            )
-            file.seek(8 * texts + 4 * words, 1)
+        for _, _, texts, words, new_tokens in self._heads(skip_rows=True):
+            self.texts += texts
+            self.words += words
+            self._listed += len(new_tokens)
 
     def tally(
         self, min_count: int, most: int | None, known: Container[str] = ()
     ) -> tuple[dict[str, int], dict[str, int]]:
-        """Exact counts of the `known` tokens, and of the `most` frequent others, by count and then alphabetically."""
+        """Exact counts of the `known` tokens, and of the `most` frequent others.
+
+        The others are in first-seen order, which puts rare words of one topic together in a Huffman tree.
+        """
         of_known: dict[str, int] = {}
-        tokens: list[str] = []
-        counts, highest = np.zeros(0, np.int64), 0
+        kept: dict[str, int] = {}
+        highest = 0
         for share in self._shares():
             highest = max(highest, max(share.values(), default=0))
             of_known |= {token: count for token, count in share.items() if token in known} if known else {}
-            kept = {token: count for token, count in share.items() if count >= min_count and token not in known}
-            kept.update(zip(tokens, counts.tolist(), strict=True))
-            tokens = sorted(kept)
-            counts = np.fromiter(map(kept.__getitem__, tokens), np.int64, len(tokens))
-            order = ranked(counts, 0)[:most]
-            tokens, counts = [tokens[at] for at in order.tolist()], counts[order]
+            kept |= {token: count for token, count in share.items() if count >= min_count and token not in known}
+            if most is not None and len(kept) > most:
+                kept = dict(sorted(sorted(kept.items()), key=itemgetter(1), reverse=True)[:most])
         if not known:
             check_min_count(np.array([highest]), min_count)
-        return of_known, dict(zip(tokens, counts.tolist(), strict=True))
+        first_seen = chain.from_iterable(head[-1] for head in self._heads(skip_rows=True))
+        return of_known, {token: kept[token] for token in filter(kept.__contains__, first_seen)}
 
     def numbered(self, index: dict[str, int], size: int) -> Ragged:
         """The texts as numbers in a vocabulary, whose tokens occur `size` times in all."""
@@ -74,14 +73,15 @@ class Spool:
             text += len(rows)
         return Ragged(ids, offsets)
 
-    def _heads(self) -> Iterator[Any]:
+    def _heads(self, *, skip_rows: bool) -> Iterator[Any]:
         self._file.seek(0)
         with reporting_damage(self._name):
             while line := self._file.readline():
-                yield json.loads(line)
+                yield (head := json.loads(line))
+                self._file.seek(8 * head[2] + 4 * head[3] if skip_rows else 0, 1)
 
     def _segments(self) -> Iterator[Segment]:
-        for producer, known, texts, words, new_tokens in self._heads():
+        for producer, known, texts, words, new_tokens in self._heads(skip_rows=False):
             with reporting_damage(self._name):
                 lengths, ids = (
                     np.frombuffer(self._file.read(8 * texts), "<i8"),

@@ -1,4 +1,4 @@
-"""Writes rows as CSV, TSV or JSON Lines, for spreadsheets and for programs."""
+"""Writes rows as CSV, TSV, JSON Lines or a workbook, for spreadsheets and for programs."""
 
 import csv
 import io
@@ -11,62 +11,94 @@ from pathlib import Path
 from typing import IO, Any
 
 from polysim import store
-from polysim.corpus.collection import Collection
-from polysim.corpus.files import format_suffix, open_compressed
-from polysim.corpus.tables import JSON_SUFFIXES, TABLE_SUFFIXES, parse_number
+from polysim.corpus.collection import CollectedFile, Collection
+from polysim.corpus.rows import parse_number
+from polysim.corpus.tables import format_by_name
+from polysim.corpus.workbooks import read_sheet, write_sheet
 from polysim.errors import PolysimError, notify
+from polysim.files import format_suffix, open_compressed
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 def check_table_name(path: Path) -> None:
-    if format_suffix(path) not in TABLE_SUFFIXES:
-        raise PolysimError(f"The name {path} does not say what to write. End it in .csv, .tsv or .jsonl.")
+    if format_suffix(path) not in (".csv", ".tsv", ".jsonl", ".ndjson") and path.suffix.lower() != ".xlsx":
+        raise PolysimError(f"The name {path} does not say what to write. End it in .csv, .tsv, .jsonl or .xlsx.")
     store.check_file_destination(path)
 
 
 def write_records(path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
     """A record may lack some of the `names`."""
     check_table_name(path)
+    format, rows = format_by_name(path), chain([names], ([_flat(one.get(name)) for name in names] for one in records))
+    if format == "xlsx":
+        write_sheet(path, rows)
+        return
     with _open_for_writing(path) as file:
-        if format_suffix(path) in JSON_SUFFIXES:
+        if format == "jsonl":
             file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
         else:
-            sheet = _Sheet(file, "," if format_suffix(path) == ".csv" else "\t")
-            for cells in chain([names], ([record.get(name) for name in names] for record in records)):
+            sheet = _Sheet(file, "," if format == "csv" else "\t")
+            for cells in rows:
                 sheet.write(cells)
             sheet.tell_of_guards(path)
 
 
+def check_cleaned_name(collection: Collection, path: Path) -> None:
+    store.check_file_destination(path) if _is_copied(collection, path) else check_table_name(path)
+
+
 def write_without(collection: Collection, dropped: set[int], path: Path) -> None:
-    """A collection's file without the records at some positions. In the same format, the rest is copied as it is."""
-    table, records = collection.table, collection.records
-    if _family(path) != _family(collection.path):
-        names = table.names if table else ["text"]
-        cells = [row.cells for row in collection.rows] if table else [[record.text] for record in records]
-        write_records(
-            path, names, (dict(zip(names, row, strict=False)) for at, row in enumerate(cells) if at not in dropped)
-        )
-        return
-    starts, lines = [*(record.line - 1 for record in records), len(collection.lines)], collection.lines
-    is_sheet = table is not None and _family(path) in (".csv", ".tsv")
+    """A collection without the records at some positions. In its own format, the rest is copied as it is."""
+    first = collection.files[0]
+    if _is_copied(collection, path):
+        _copy_without(collection, dropped, path)
+    elif len(collection.files) == 1 and first.format == format_by_name(path) == "xlsx":
+        (name, rows), lines = read_sheet(first.path), {first.records[at].line for at in dropped}
+        write_sheet(path, (values for line, values in rows if line not in lines), name)
+    else:
+        whole = [row for file in collection.files for row in file.whole_rows()]
+        names = list(dict.fromkeys(chain.from_iterable(whole)))
+        write_records(path, names, (row for at, row in enumerate(whole) if at not in dropped))
+
+
+def _is_copied(collection: Collection, path: Path) -> bool:
+    first, *others = collection.files
+    if others:
+        return all(file.format == format_by_name(path) == "text" for file in collection.files)
+    is_writable = first.format != "xlsx" and format_suffix(path) != ".json"  # an array is read as JSON Lines
+    return is_writable and format_by_name(path) in (first.format, format_by_name(first.path))
+
+
+def _copy_without(collection: Collection, dropped: set[int], path: Path) -> None:
+    first, *others = collection.files
     with _open_for_writing(path) as file:
-        sheet = _Sheet(file, table.delimiter if table else "") if is_sheet else None
-        file.writelines(lines[: starts[0]])
-        for at in range(len(records)):
-            own = lines[starts[at] : starts[at + 1]]
-            if at in dropped:
-                file.writelines(_blank_end(own))
-            elif sheet and any(map(_looks_like_formula, collection.rows[at].cells)):
-                sheet.write(collection.rows[at].cells, "\n")
-            else:
-                file.writelines(own)
-        if sheet:
-            sheet.tell_of_guards(path)
+        if others:
+            file.writelines(f"{text}\n" for at, text in enumerate(collection.texts) if at not in dropped)
+        else:
+            _copy_rows(first, dropped, file, path)
 
 
-def check_cleaned_name(source: Path, path: Path) -> None:
-    check_table_name(path) if _family(path) != _family(source) else store.check_file_destination(path)
+def _copy_rows(source: CollectedFile, dropped: set[int], file: IO[str], path: Path) -> None:
+    starts, lines = [*(record.line - 1 for record in source.records), len(source.lines)], source.lines
+    sheet = _Sheet(file, source.table.delimiter) if source.table and source.table.delimiter else None
+    file.writelines(lines[: starts[0]])
+    for at in range(len(source.records)):
+        own = lines[starts[at] : starts[at + 1]]
+        if at in dropped:
+            file.writelines(_blank_end(own))
+        elif sheet and any(map(_looks_like_formula, source.rows[at].cells)):
+            sheet.write(source.rows[at].cells, "\n")
+        else:
+            file.writelines(own)
+    if sheet:
+        sheet.tell_of_guards(path)
+
+
+def _flat(value: Any) -> Any:
+    if isinstance(value, float):
+        return round(value, 6)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
 class _Sheet:
@@ -94,10 +126,6 @@ class _Sheet:
             )
 
     def _as_cell(self, value: Any) -> Any:
-        if isinstance(value, float):
-            return round(value, 6)
-        if isinstance(value, list | dict):
-            value = json.dumps(value, ensure_ascii=False)
         if isinstance(value, str) and _looks_like_formula(value):
             self._guarded += 1
             return "'" + value
@@ -106,11 +134,6 @@ class _Sheet:
 
 def _looks_like_formula(cell: str) -> bool:
     return bool(_FORMULA.match(cell)) and cell != "-" and parse_number(cell) is None
-
-
-def _family(path: Path) -> str:
-    suffix = format_suffix(path)
-    return JSON_SUFFIXES[0] if suffix in JSON_SUFFIXES else suffix if suffix in TABLE_SUFFIXES else "text"
 
 
 def _blank_end(lines: list[str]) -> list[str]:

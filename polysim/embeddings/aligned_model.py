@@ -17,7 +17,7 @@ from polysim.errors import check_choice
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
-from polysim.text import Script, main_script
+from polysim.text import SCRIPT_NAMES, Script, main_script
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
 
 _CONCEPT = re.compile("/c/([a-z-]+)/([^/]+)")
@@ -107,6 +107,8 @@ class AlignedModel(Model):
         spaces = {name: WordModel.from_saved(saved.part(name), tokenizer) for name in scripts}
         if len({space.words.vectors.shape[1] for space in spaces.values()}) != 1:
             raise ValueError("its spaces differ in size")
+        if not set(scripts.values()) <= SCRIPT_NAMES.keys():
+            raise ValueError("it names an unknown script")
         return cls(spaces, scripts, saved.settings["reports"])
 
     def _space_of(self, text: str) -> WordModel:

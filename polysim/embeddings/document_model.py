@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.named_vectors import NamedVectors, Neighbors
 from polysim.embeddings.words import WordVectors
-from polysim.errors import PolysimError, check_count
-from polysim.model import Model, check_shape
+from polysim.errors import PolysimError, check_count, check_number
+from polysim.layout import check_shape
+from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
@@ -82,6 +83,8 @@ class DocumentModel(Model):
         window, negative, words, size = options["window"], options["negative"], len(vocabulary), outputs.shape[-1]
         if not (type(window) is type(negative) is int and 0 < window <= 100_000 and 0 <= negative <= 10_000 and size):
             raise ValueError("its options are out of range")
+        for name, lowest, highest in ("sample", 0, 1), ("alpha", 0, 1e6), ("epochs", 1, 1e7):
+            check_number(name, options[name], lowest, highest)
         check_shape("output_weights", outputs, (words * bool(negative) + (words - 1) * bool(options["hs"]), size))
         check_shape("document_vectors", documents.vectors, (len(documents), size))
         check_shape("vectors", vocabulary.vectors, (words, size if options.get("dbow_words", True) else 0))

@@ -9,7 +9,8 @@ import numpy as np
 
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.words import WordVectors
-from polysim.model import Model, check_shape
+from polysim.layout import check_shape
+from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike

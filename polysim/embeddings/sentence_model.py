@@ -14,8 +14,9 @@ from polysim.embeddings.pooling import Table, gather, weighted_sums
 from polysim.embeddings.quantizing import PackedTable
 from polysim.embeddings.words import WordVectors
 from polysim.hashing import GOLDEN, mix
+from polysim.layout import check_shape
 from polysim.metrics import Rows, unit_rows
-from polysim.model import Model, check_shape
+from polysim.model import Model
 from polysim.ragged import Floats, Ragged
 from polysim.store import Saved
 from polysim.text import Script, link_name
@@ -114,7 +115,9 @@ class SentenceModel(Model):
         if isinstance(table, PackedTable):
             check_shape("codes", table.codes, (len(lexicon), table.shape[1] // 2))  # the kernel checks nothing
             check_shape("scales", table.scales, (len(lexicon),))
-        length, linked = float(settings["unknown_length"]), settings["linked_scripts"]
+        if not table.shape[1]:
+            raise ValueError("its table is empty")
+        length, linked = float(settings["unknown_length"]), list(map(list, settings["linked_scripts"]))
         cosines = {link: float(cosine) for link, cosine in settings["translation_cosines"].items()}
         return cls(lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"], cosines)
 

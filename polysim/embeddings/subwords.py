@@ -7,8 +7,8 @@ import numpy as np
 
 from polysim.embeddings.pooling import weighted_sums
 from polysim.errors import check_count
+from polysim.layout import check_shape
 from polysim.metrics import unit_rows
-from polysim.model import check_shape
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
 from polysim.text import to_jamo

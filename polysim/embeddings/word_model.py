@@ -12,8 +12,9 @@ from polysim.embeddings.pooling import POOLINGS, remove_direction, sif_weights, 
 from polysim.embeddings.subwords import Subwords
 from polysim.embeddings.words import WordVectors
 from polysim.errors import check_choice
+from polysim.layout import check_shape
 from polysim.metrics import unit_rows
-from polysim.model import Model, check_shape
+from polysim.model import Model
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
@@ -40,7 +41,7 @@ class WordModel(Model):
 
     def __repr__(self) -> str:
         words, dimensions = self.words.vectors.shape
-        return f"<WordModel {self.options['method']}: {words:,} words x {dimensions}, {self.tokenizer.label}>"
+        return f"<WordModel {self.options.get('method')}: {words:,} words x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
         corpus = self.token_ids(texts)

@@ -10,7 +10,7 @@ import numpy as np
 from polysim.embeddings.named_vectors import Key, NamedVectors
 from polysim.embeddings.subwords import Subwords
 from polysim.errors import PolysimError, UnknownWordError
-from polysim.model import check_shape
+from polysim.layout import check_shape
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
 from polysim.text import normalize, normalize_all

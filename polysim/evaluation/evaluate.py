@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from polysim.corpus.files import as_path
 from polysim.corpus.reader import read_pairs
 from polysim.errors import PolysimError, check_choice, check_count
 from polysim.evaluation.result import Evaluation
 from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
 from polysim.evaluation.thresholds import evaluate_thresholds
 from polysim.evaluation.words import evaluate_analogies, evaluate_words, read_analogies
+from polysim.files import as_path
 from polysim.loading import ModelLike, resolve
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import TokenizerLike
@@ -51,7 +51,7 @@ def evaluate(
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))
     if half := next((pair for pair in pairs if not (pair.a and pair.b)), None):
-        raise PolysimError(f"{file}, line {half.line} lacks one of its two texts. Mend or remove that row.")
+        raise PolysimError(f"{half.file}, line {half.line} lacks one of its two texts. Mend or remove that row.")
     model = resolve(model, tokenizer, lambda: texts_of(pairs))
     if task == "threshold":
         return evaluate_thresholds(model, pairs, positive)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from polysim.corpus.collection import Collection, read_collection
+from polysim.corpus.headers import fold_name
 from polysim.errors import PolysimError, excerpt
 from polysim.evaluation.result import Evaluation
 from polysim.loading import ModelLike
@@ -51,7 +52,8 @@ def evaluate_retrieval(
 
 
 def _ids(collection: Collection, usual_names: tuple[str, ...]) -> list[str]:
-    names = [name.casefold() for name in collection.table.names] if collection.table else []
+    table = collection.files[0].table
+    names = list(map(fold_name, table.names)) if table else []
     if named := next((name for name in usual_names if name in names), None):
         return collection.column(named)
     if len(names) != 2:

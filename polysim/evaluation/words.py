@@ -1,11 +1,12 @@
 """Word similarity and analogies, scored as gensim scores them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from polysim.corpus.files import read_lines
 from polysim.corpus.reader import Pair
+from polysim.corpus.tables import open_contents, parse_table
 from polysim.embeddings.aligned_model import AlignedModel
 from polysim.embeddings.document_model import DocumentModel
 from polysim.embeddings.word_model import WordModel
@@ -13,6 +14,7 @@ from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.evaluation.sentences import texts_of
+from polysim.files import files_in
 from polysim.metrics import Rows, squared_norms, unit_rows
 from polysim.model import Model
 from polysim.ragged import Ints
@@ -22,19 +24,28 @@ from polysim.topk import top_k
 def read_analogies(path: Path, encoding: str | None) -> list[list[str]]:
     """word2vec's format: four words a line, under optional `: section` lines."""
     questions = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for file, number, line in _lines_of(path, encoding):
         words = line.split()
         if not words or words[0].startswith(":"):
             continue
         if len(words) != 4:
             raise PolysimError(
-                f"{path}, line {number} is {excerpt(line.strip())}, but an analogy is four words, as in "
+                f"{file}, line {number} is {excerpt(line.strip())}, but an analogy is four words, as in "
                 "'man king woman queen'. Mend the line, or start it with ':'."
             )
         questions.append(words)
     if not questions:
         raise PolysimError(f"{path} has no analogies. Give four words on each line.")
     return questions
+
+
+def _lines_of(path: Path, encoding: str | None) -> Iterator[tuple[Path, int, str]]:
+    for file in files_in(path):
+        contents = open_contents(file, encoding)
+        if contents.format == "text":
+            yield from ((file, number, line) for number, line in enumerate(contents.lines, 1))
+        else:
+            yield from ((file, line, " ".join(cells)) for line, cells in parse_table(contents, ()).rows)
 
 
 def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Evaluation:

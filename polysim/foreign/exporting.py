@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import IO
 
 from polysim import store
-from polysim.corpus.files import as_path, format_suffix, open_compressed
 from polysim.embeddings.named_vectors import NamedVectors
 from polysim.errors import PolysimError, check_choice, notify
+from polysim.files import as_path, format_suffix, open_compressed
 from polysim.model import Model
 from polysim.ragged import Floats
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from polysim.embeddings.subwords import Ngrams, Subwords
 from polysim.foreign.binary import MalformedError, read_entries, read_exactly
-from polysim.foreign.word2vec import MOST_DIMENSIONS
+from polysim.layout import MOST_DIMENSIONS
 from polysim.ragged import Floats, Ints
 
 SIGNATURE = struct.pack("<i", 793712314)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from polysim.corpus.files import is_compressed, open_binary
 from polysim.embeddings.aligned_model import AlignedModel, main_script_of, split_concept
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, check_count, notify
+from polysim.files import is_compressed, open_binary
 from polysim.foreign import fasttext, word2vec
 from polysim.foreign.binary import MalformedError
 from polysim.model import Model

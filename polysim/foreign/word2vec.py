@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim.foreign.binary import MalformedError, read_entries
+from polysim.layout import MOST_DIMENSIONS
 from polysim.ragged import Floats
-
-MOST_DIMENSIONS = 65_536
 
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _NUMBER = re.compile(rb"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -38,7 +37,8 @@ def read_layout(file: BufferedReader) -> Layout | None:
     fields = start[header.end() if header else 0 :].lstrip(b"\r\n").partition(b"\n")[0].split()
     numbers = len(list(takewhile(_NUMBER.fullmatch, fields[:0:-1])))
     if not header:
-        return Layout("glove", None, numbers, fields[0]) if numbers and 2 * numbers >= len(fields) else None
+        is_row = 0 < numbers <= MOST_DIMENSIONS and 2 * numbers >= len(fields)
+        return Layout("glove", None, numbers, fields[0]) if is_row else None
     file.read(header.end())
     count, dimensions = map(int, header.groups())
     if not count or not 0 < dimensions <= MOST_DIMENSIONS:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim import store
-from polysim.corpus.files import as_path
 from polysim.errors import PolysimError
+from polysim.files import as_path
 from polysim.ragged import Floats, Ints
 
 INK, FAINT_INK = "#1f2933", "#66727f"

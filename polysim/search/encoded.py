@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from polysim.across_scripts import SCRIPTS, Crossings, scripts_of
+from polysim.layout import check_shape
 from polysim.metrics import Rows, dot_products, squared_norms, unit_rows
-from polysim.model import Model, check_shape
+from polysim.model import Model
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
 

@@ -170,6 +170,8 @@ class Index:
             }
             if any(len(part) != size for part in parts.values()):
                 raise ValueError("its parts differ in size")
+            if "vectors" in parts:
+                retriever.check_fit(parts)  # type: ignore[union-attr]
             index = cls.__new__(cls)
             index._begin(retriever, [parts] if size else [], int(saved.settings["added"]))
         return index

@@ -83,6 +83,12 @@ class VectorRetriever:
         np.minimum(best.scores, 1, out=best.scores)
         return best
 
+    def check_fit(self, parts: Parts) -> None:
+        """Of saved parts."""
+        stored, made = parts["vectors"].rows, self.model.encode([])
+        if type(stored) is not type(made) or stored.shape[1] != made.shape[1]:
+            raise ValueError("its vectors are not its model's")
+
     def encode_queries(self, parts: Parts, queries: list[str]) -> Encoded:
         asked = Encoded.of(self.model, queries)
         asked.crossings(parts["vectors"]).check_shared(self.model.shares_space)
@@ -139,6 +145,9 @@ class HybridRetriever:
             return best_of(score, len(asked), len(texts), k, floor=0, whole_rows=True, advance=advance)
         worded = best_of(by_words, len(asked), len(texts), near.shape[1], floor=0, whole_rows=True, advance=advance)
         return rescore(score_some, np.hstack([near, worded.rows]), k, texts, floor=0, also_gathers=len(texts))
+
+    def check_fit(self, parts: Parts) -> None:
+        self.by_vector.check_fit(parts)
 
     def _blend(self, lexical: Floats, cosines: Floats, crossings: Crossings) -> Floats:
         shares_space = self.by_vector.model.shares_space

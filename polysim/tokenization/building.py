@@ -2,14 +2,13 @@
 
 import inspect
 import json
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from polysim.errors import PolysimError, check_choice, excerpt
 from polysim.tokenization import registry
-from polysim.tokenization.hooks import Split
-from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike, list_texts
+from polysim.tokenization.hooks import Factory
+from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike
 
 
 def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
@@ -22,9 +21,9 @@ def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
     if isinstance(tokenizer, str):
         name, written = _parse(tokenizer)
         options = written | options
-    steps = _checked_steps({step: options.pop(step) for step in STEP_NAMES if step in options})
+    steps = {step: _checked_step(step, options.pop(step)) for step in STEP_NAMES if step in options}
     if name is not None:
-        return Tokenizer(*_build(name, options), steps=Steps(**steps))
+        return build(name, options, Steps(**steps))
     if not callable(tokenizer):
         raise PolysimError(f"A tokenizer is a name or a function, not {type(tokenizer).__name__}.")
     for option in options:
@@ -39,40 +38,15 @@ def tokenize(text: str, tokenizer: TokenizerLike = "ngram") -> list[str]:
     return get_tokenizer(tokenizer)(text)
 
 
-def _parse(spec: str) -> tuple[str, dict[str, Any]]:
-    name, _, written = spec.partition(":")
-    options = {}
-    for setting in filter(None, written.split(",")):
-        key, equals, value = map(str.strip, setting.partition("="))
-        if not equals:
-            raise PolysimError(f"Cannot read {setting!r} in {spec!r}. Write options as NAME:key=value,key=value.")
-        try:
-            options[key] = json.loads(value.lower() if value in ("True", "False") else value)
-        except ValueError:
-            options[key] = value
-    return name, options
-
-
-def _checked_steps(steps: dict[str, Any]) -> dict[str, Any]:
-    for name, value in steps.items():
-        if name != "stop_words":
-            if not isinstance(value, bool):
-                raise PolysimError(f"The tokenizer option {name} is true or false, not {value!r}.")
-        elif isinstance(value, str):
-            steps[name] = sorted(value.split())
-        elif isinstance(value, Iterable):
-            steps[name] = sorted(list_texts(value))
-        else:
-            raise PolysimError(f"stop_words is a list of words, not {value!r}.")
-    return steps
-
-
-def _build(name: str, options: dict[str, Any]) -> tuple[Split, str, dict[str, Any]]:
+def build(name: str, options: dict[str, Any], steps: Steps) -> Tokenizer:
+    """Unlike `get_tokenizer` it opens no file, so its arguments may come from a stranger's model."""
     factory = registry.installed().find(name).factory
     parameters = inspect.signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for option in options:
             check_choice(f"option of tokenizer {name!r}:", option, [*parameters, *STEP_NAMES])
+    if missing := [option for option in required_options(factory) if option not in options]:
+        raise PolysimError(f"The tokenizer {name!r} needs its {missing[0]}, as in {name}:{missing[0].upper()}.")
     try:
         plugin = factory(**options)
     except PolysimError:
@@ -90,4 +64,39 @@ def _build(name: str, options: dict[str, Any]) -> tuple[Split, str, dict[str, An
         for key, parameter in parameters.items()
         if isinstance(parameter.default, bool | int | float | str)
     }
-    return plugin, name, defaults | options
+    return Tokenizer(plugin, name, getattr(plugin, "saved_options", defaults | options), steps)
+
+
+def required_options(factory: Factory) -> list[str]:
+    return [
+        name
+        for name, one in inspect.signature(factory).parameters.items()
+        if one.default is one.empty and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+    ]
+
+
+def _parse(spec: str) -> tuple[str, dict[str, Any]]:
+    """An option that has no default may come first without its key, as in hf:NAME."""
+    name, _, written = spec.partition(":")
+    options: dict[str, Any] = {}
+    for setting in filter(None, written.split(",")):
+        key, equals, value = map(str.strip, setting.partition("="))
+        if not equals:
+            if options or not (required := required_options(registry.installed().find(name).factory)):
+                raise PolysimError(f"Cannot read {setting!r} in {spec!r}. Write options as NAME:key=value,key=value.")
+            key, value = required[0], key
+        try:
+            options[key] = json.loads(value.lower() if value in ("True", "False") else value)
+        except (ValueError, RecursionError):
+            options[key] = value
+    return name, options
+
+
+def _checked_step(name: str, value: Any) -> Any:
+    if name == "stop_words":
+        from polysim.tokenization.stop_words import list_stop_words
+
+        return list_stop_words(value)
+    if not isinstance(value, bool):
+        raise PolysimError(f"The tokenizer option {name} is true or false, not {value!r}.")
+    return value

@@ -1,12 +1,12 @@
 """Records a tokenizer with its model, and checks on loading that it still splits texts the same way."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from polysim.errors import PolysimError, notify
 from polysim.store import Saved
 from polysim.tokenization import registry
-from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.building import build, get_tokenizer
 from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike
 
 _PROBES = (
@@ -48,11 +48,14 @@ def with_tokenizer(saved: Saved, tokenizer: Tokenizer) -> Saved:
 def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) -> Tokenizer:
     record, state = saved.settings["tokenizer"], saved.strings["tokenizer_state"]
     steps = Steps(**record["steps"])
-    if replacement is None or replacement == record["name"]:
+    if not isinstance(record["options"], dict) or not isinstance(steps.stop_words, list | tuple):
+        raise ValueError("its tokenizer's options are of the wrong type")
+    replacement = None if replacement == record["name"] else replacement
+    if replacement is None:
         try:
             if record["name"] is None:
                 raise PolysimError("It was a function without a registered name.")
-            tokenizer = get_tokenizer(record["name"], **record["options"], **record["steps"])
+            tokenizer = build(record["name"], record["options"], steps)
         except PolysimError as error:
             problem = _explain_absence(record, error)
             notify(f"{problem} Word vectors and token lists work without it.")
@@ -60,8 +63,9 @@ def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) ->
     elif isinstance(replacement, Tokenizer | str):
         tokenizer = get_tokenizer(replacement)
     else:
-        tokenizer = get_tokenizer(replacement, **record["steps"])
-    if state is not None and tokenizer.needs_fit:
+        tokenizer = replace(get_tokenizer(replacement), steps=steps)
+    # By `dir`, since a plugin that is asked for its state may go and fetch it.
+    if (replacement is None and "state" in dir(tokenizer.plugin)) or (state is not None and tokenizer.needs_fit):
         tokenizer.plugin.state = state  # type: ignore[attr-defined]
     _compare(tokenizer, record)
     return tokenizer

@@ -16,6 +16,7 @@ from polysim.embeddings.lsa_model import LsaModel
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
+from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.metrics import unit_rows
 from polysim.progress import say
 from polysim.ragged import Floats
@@ -58,6 +59,8 @@ def _right_singular_vectors(
 ) -> tuple[Floats, Floats]:
     """As columns, with their singular values. Dimensions beyond the matrix's rank are zero."""
     size = min(options.vector_size, *matrix.shape)
+    needed = 4 * (options.vector_size * matrix.shape[1] + 3 * size * sum(matrix.shape))
+    check_fits(f"Reducing {matrix.shape[1]:,} words to {options.vector_size:,} dimensions", needed, SMALLER_TABLES)
     if gpu := _choose_gpu(options, matrix.nnz, shown):
         values, rows = svd_in_torch(matrix, size, options.seed, gpu)
     else:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Self, get_type_hints
 from polysim.cores import available_cores
 from polysim.embeddings.pooling import POOLINGS
 from polysim.errors import PolysimError, check_choice, unknown_name
+from polysim.layout import MOST_DIMENSIONS
 from polysim.model import Model
 from polysim.ragged import Ints
 
@@ -46,7 +47,7 @@ class Option:
         return self.type(value)
 
 
-_VECTOR_SIZE = Option("dimensions of each vector", int, at_most=65_536)
+_VECTOR_SIZE = Option("dimensions of each vector", int, at_most=MOST_DIMENSIONS)
 _ALPHA = Option("starting learning rate", float, 1e-9, 1_000_000)
 VectorSize = Annotated[int, _VECTOR_SIZE]
 Window = Annotated[int, Option("farthest distance from a word to its context", int, at_most=100_000)]

@@ -17,6 +17,7 @@ from polysim.embeddings.pooling import gather, sif_weights
 from polysim.embeddings.quantizing import PackedTable
 from polysim.embeddings.sentence_model import SentenceModel
 from polysim.errors import PolysimError
+from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.metrics import unit_rows
 from polysim.progress import Progress, say
 from polysim.ragged import Floats, Ints, Ragged
@@ -52,6 +53,8 @@ def train_pairs(
         check_min_count(corpus.counts(), options.min_count or 1)
     examples, unseen = examples.set_aside(corpus.rows.lengths, options.seed)
     lexicon = choose_lexicon(corpus, options.min_count or 1, options.max_vocab_size, start.lexicon if start else None)
+    size = options.vector_size or 0
+    check_fits(f"Tables of {len(lexicon):,} x {size:,}", 3 * 4 * size * len(lexicon), SMALLER_TABLES)
     fold = folding(lexicon)
     token_parameters = token_rows(lexicon, corpus.tokens) @ fold
 

@@ -14,6 +14,7 @@ from polysim.corpus.spool import Spool, write_segments
 from polysim.corpus.token_ids import Text
 from polysim.corpus.vocabulary import check_sizes
 from polysim.errors import PolysimError
+from polysim.files import can_reread, split_sheet
 from polysim.kernels.parts import CompiledPartNumbers
 from polysim.progress import Progress
 from polysim.scratch import reporting_no_room
@@ -58,13 +59,14 @@ def spooled(
 def cache_file(folder: store.StrPath, source: Source, tokenizer: Tokenizer, tags: object) -> Path:
     """Named after everything that the tokens depend on, so that a changed file or tokenizer gets a new one."""
     paths, described = source.paths(), with_tokenizer(store.Saved(""), tokenizer)
-    if paths is None or not all(path.is_file() for path in paths):
+    if paths is None or not all(map(can_reread, paths)):
         raise PolysimError("cache is for a corpus in ordinary files, whose changes can be seen. Leave it out.")
     if described.settings["tokenizer"]["package"] is None:
         raise PolysimError(
             "cache needs a tokenizer from an installed plugin, since a function may change unseen. Leave it out."
         )
-    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    states = [split_sheet(path)[0].stat() for path in paths]
+    files = [(str(path.resolve()), now.st_size, now.st_mtime_ns) for path, now in zip(paths, states, strict=True)]
     key = [
         __version__,
         files,

@@ -16,6 +16,7 @@ from polysim.corpus.relations import Relation, listed_relations, read_relations
 from polysim.embeddings.aligned_model import AlignedModel, split_concept
 from polysim.embeddings.word_model import WordModel
 from polysim.errors import PolysimError, check_count, check_number
+from polysim.files import files_in
 from polysim.loading import ModelLike, load
 from polysim.metrics import squared_norms, unit_rows
 from polysim.model import Model
@@ -75,7 +76,8 @@ def _read(given: Any, encoding: str | None, languages: Sequence[str]) -> Iterato
         [given] if isinstance(given, str | os.PathLike) else given.items() if hasattr(given, "items") else given
     ):
         if isinstance(item, str | os.PathLike):
-            yield from read_relations(Path(item), encoding, languages)
+            for file in files_in(Path(item)):
+                yield from read_relations(file, encoding, languages)
         else:  # a mapping gives a word and a list
             rows.append(
                 [str(word) for part in item for word in (part if isinstance(part, list | tuple | set) else [part])]

@@ -12,6 +12,7 @@ from polysim.devices import allocate
 from polysim.kernels import cpu, reference
 from polysim.kernels.replicas import Replica
 from polysim.kernels.samples import DeviceSamples, Samples
+from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.ragged import Floats
 
 _CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
@@ -39,6 +40,8 @@ class Step:
         self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, spare_rows: Sequence[int] = (0, 0)
     ) -> None:
         width, sizes = cpu.padded_width(vector_size), [len(table.scores) for table in traffic]
+        # The model that is made of them is a second copy.
+        check_fits(f"Tables of {sum(sizes):,} x {vector_size:,}", 2 * 4 * width * sum(sizes), SMALLER_TABLES)
         self._tables = [allocate(rows + spare, width, device) for rows, spare in zip(sizes, spare_rows, strict=True)]
         self.inputs, self.outputs = (
             table[:rows, :vector_size] for table, rows in zip(self._tables, sizes, strict=True)

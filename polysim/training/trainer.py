@@ -142,13 +142,14 @@ class Trainer:
                 done, loss, scores = self._apply(jobs[at.jobs :], progress.advance, checkpoints.is_due)
                 at.jobs, at.loss, at.scores = at.jobs + done, at.loss + loss, at.scores + scores
                 is_stopping, is_due = checkpoints.is_stopping, checkpoints.is_due()
+            if is_stopping:
+                checkpoints.stop()
             if is_due:
                 check_finite(at.loss, self._options.alpha, *self._tables())
                 checkpoints.save(asdict(at), dict(zip(("inputs", "outputs"), self.results(), strict=True)))
             if is_stopping:
                 if team:
                     team.gather(None)  # torchrun ends the job when a rank ends, so the others wait for the first
-                checkpoints.stop()
                 return False
         self._at = _Position([*at.losses, at.loss / max(at.scores, 1)], spans=at.spans)
         return True

@@ -10,8 +10,9 @@ from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import Text, TokenIds
 from polysim.corpus.vocabulary import NoTokensError, alphabetical, frequent_first
 from polysim.errors import check_choice, check_count
+from polysim.layout import check_shape
 from polysim.metrics import Rows, unit_rows
-from polysim.model import Model, check_shape
+from polysim.model import Model
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
@@ -53,6 +54,9 @@ class Vectorizer(Estimator, Model):
         tokenizer = restore_tokenizer(saved, tokenizer)
         vectorizer = cls(tokenizer, **saved.settings["options"])
         vectorizer._set_vocabulary(tokenizer, saved.strings["words"])
+        if len(vectorizer.vocabulary_) < len(saved.strings["words"]):  # SciPy would be sent past the last column
+            raise ValueError("it repeats a word")
+        vectorizer._check_parameters()
         return vectorizer
 
     def to_saved(self) -> Saved:

@@ -1,0 +1,46 @@
+"""Korean morphemes from kiwipiepy."""
+
+import functools
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import polysim
+from polysim_plugins._analyser import Analyser, Morpheme
+from polysim_plugins._words import HANGUL
+
+# The engine takes 500 MB and runs a batch on all cores, so a process has one, which is given a batch at a time.
+_engine_in_use = threading.Lock()
+
+
+class Kiwi(Analyser):
+    """Korean morphemes or their lemmas, by Kiwi."""
+
+    script = re.compile(f"[{HANGUL}]")
+    tags = tuple(
+        "NNG NNP NNB NR NP VV VA VX VCP VCN MM MAG MAJ IC JKS JKC JKG JKO JKB JKV JKQ JX JC EP EF EC ETN ETM "  # noqa: SIM905
+        "XPN XSN XSV XSA XSM XR".split()
+    )
+    content_tags = ("NNG", "NNP", "NR", "VV", "VA", "VCN", "MAG", "XPN", "XR")
+    symbol_tags = ("S", "W", "UN")
+
+    def __init__(self, lemmas: bool = False, pos: str | Sequence[str] = "all") -> None:
+        super().__init__("kiwi", ["kiwipiepy", "kiwipiepy_model"], lemmas, pos)
+
+    def analyse(self, pieces: list[str]) -> list[list[Morpheme]]:
+        with _engine_in_use:
+            analysed = _load().tokenize(pieces) if pieces else []
+            return [[Morpheme(one.start, one.end, one.lemma, one.tag) for one in found] for found in analysed]
+
+
+@functools.cache
+def _load() -> Any:
+    import kiwipiepy
+
+    return kiwipiepy.Kiwi(load_multi_dict=False)  # those names span spaces, and slow the start
+
+
+@polysim.hookimpl
+def polysim_register_tokenizers(register: polysim.Register) -> None:
+    register("kiwi", Kiwi)

@@ -1,0 +1,102 @@
+"""What polysim expects of every tokenizer, as tests that a plugin's author inherits."""
+
+import pickle
+import tempfile
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import ClassVar
+
+from polysim import store
+from polysim.errors import PolysimWarning
+from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
+
+_TEXTS = [
+    "The ferry left at 9:15, so we took the next one.",
+    "I 😀 love 😀 green tea",
+    "駅前の図書館で本を読みました。",
+    "𠮷野家で𩸽を食べた。",
+    "猫 が 水 を 飲む",
+    "학교에서 친구 3명을 만났습니다!",
+    "물 과 불",
+    "iPhoneを買った\u3000어제 Seoul에서",
+]
+_ODD_TEXTS = ["", " ", "\n", "!!!", "a\x7fb", "a\x00b", "one\r\ntwo"]
+_ODD_TEXTS += ["東京\x85タワー", "東京\x00大阪", "좋아\ud83d 싫어"]
+_LONG_TEXTS = ["猫が走る。" * 4000, "あ" * 20_000, "㍿" * 6000, "학교에 간다 " * 3000, "word " * 20_000]
+_SPELLINGS = {"ｶﾞｲﾄﾞﾌﾞｯｸ": "ガイドブック", unicodedata.normalize("NFD", "학교에서"): "학교에서", "ＴＥＡ": "tea"}
+
+
+class TokenizerContract:
+    """Subclass it in a test file, set `tokenizer`, and run pytest:
+
+        class TestMine(polysim.TokenizerContract):
+            tokenizer = "mine"
+
+    Set `keeps_letters = False` for a tokenizer that stems, lemmatises or filters.
+    """
+
+    tokenizer: ClassVar[TokenizerLike]
+    keeps_letters: ClassVar[bool] = True
+
+    def test_a_batch_equals_its_texts_one_by_one(self) -> None:
+        texts = _TEXTS + _ODD_TEXTS
+        _expect(self._split.batch(texts), list(map(self._split, texts)), "A batch differs from single calls")
+        _expect(self._split.batch([]), [], "An empty batch has tokens")
+
+    def test_words_give_tokens_and_blanks_give_none(self) -> None:
+        assert any(self._split.batch(_TEXTS)), "No ordinary sentence has tokens"
+        _expect(self._split.batch(["", " ", "\n"]), [[], [], []], "A blank text has tokens")
+
+    def test_no_letter_is_lost(self) -> None:
+        for text, tokens in zip(_TEXTS + _ODD_TEXTS, self._split.batch(_TEXTS + _ODD_TEXTS), strict=True):
+            lost = _letters([self._split.fold(text)]) - _letters(tokens)
+            assert not (lost and self.keeps_letters), f"{text!r} became {tokens}, which lacks {sorted(lost)}"
+
+    def test_the_end_of_a_long_text_counts(self) -> None:
+        for text in _LONG_TEXTS:
+            endings = self._split.batch([f"{text} tea 猫 사과", f"{text} rain 雨 기차"])
+            assert endings[0] != endings[1], f"The end of a text of {len(text):,} characters was lost"
+
+    def test_equivalent_spellings_are_equal(self) -> None:
+        for unusual, usual in _SPELLINGS.items() if self._split.steps.normalize and self._split.steps.casefold else ():
+            _expect(self._split(unusual), self._split(usual), f"{unusual!r} differs from {usual!r}")
+
+    def test_splits_on_whitespace_is_true_if_claimed(self) -> None:
+        for text in _TEXTS if self._split.splits_on_whitespace else ():
+            apart = [token for tokens in self._split.batch(text.split()) for token in tokens]
+            _expect(apart, self._split(text), "It claims splits_on_whitespace, but the parts alone differ")
+
+    def test_threads_agree(self) -> None:
+        with ThreadPoolExecutor(8) as pool:
+            _expect(list(pool.map(self._split, _TEXTS * 40)), self._split.batch(_TEXTS) * 40, "Threads disagree")
+
+    def test_a_used_tokenizer_can_go_to_another_process(self) -> None:
+        import cloudpickle
+
+        tokens = self._split.batch(_TEXTS)
+        _expect(pickle.loads(cloudpickle.dumps(self._split)).batch(_TEXTS), tokens, "A pickled copy differs")
+
+    def test_a_saved_model_gets_it_back(self) -> None:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("error", PolysimWarning)
+            store.save(folder, with_tokenizer(store.Saved("tokenizer"), self._split))
+            restored = restore_tokenizer(store.load(folder), None if self._split.name else self._split)
+        _expect(restored.batch(_TEXTS), self._split.batch(_TEXTS), "After saving and loading it differs")
+
+    @cached_property
+    def _split(self) -> Tokenizer:
+        made = get_tokenizer(type(self).tokenizer)
+        return made.fit(_TEXTS * 2) if made.needs_fit else made
+
+
+def _letters(texts: Iterable[str]) -> set[str]:
+    return set(filter(str.isalnum, unicodedata.normalize("NFD", "".join(texts))))
+
+
+def _expect(found: object, wanted: object, problem: str) -> None:
+    assert found == wanted, f"{problem}: {found!r:.300} is not {wanted!r:.300}"
