@@ -6,9 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import polysim
 from harness import (
@@ -20,6 +18,7 @@ from harness import (
     print_row,
     read_sentences,
     run_process,
+    static_peer,
 )
 
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -70,23 +69,8 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
         print_row([file.stem, float(scores[ratings >= 4].mean()), float(scores[ratings < 1].mean()), *points])
 
 
-def model2vec_of_the_same_size(model: polysim.SentenceModel, train: Path) -> StaticModel:
-    """Random vectors are as fast as trained ones. Its pieces are learnt from the same three languages."""
-    rows, dimensions = model.table.shape
-    tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
-    tokenizer.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    files = [train / f"text/{name}.txt.xz" for name in ("en.wikipedia", "ja.wikinews", "ko.wikipedia")]
-    texts = (record.text for file in files for record in itertools.islice(polysim.read_records(file), 4000))
-    tokenizer.train_from_iterator(
-        texts, trainers.BpeTrainer(vocab_size=rows, special_tokens=["[UNK]"], show_progress=False)
-    )
-    vectors = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), dimensions), np.float32)
-    return StaticModel(vectors, tokenizer, normalize=True)
-
-
 def report_speed(model: polysim.SentenceModel, data: Path) -> None:
-    teacher, static = (SentenceTransformer(TEACHER, device="cpu"), model2vec_of_the_same_size(model, data / "train"))
+    teacher, static = (SentenceTransformer(TEACHER, device="cpu"), static_peer(data))
     dev = data / "dev"
     inputs = {f"FLORES {language}": texts for language, texts in flores(dev).items()}
     inputs["All of dev/sts"] = list(

@@ -7,8 +7,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import polysim
 
@@ -37,8 +40,29 @@ def read_texts(path: Path) -> list[str]:
 
 def read_sentences(data: Path, language: str, count: int) -> list[str]:
     """The last sentences of a language's Wikipedia, or all that it has."""
-    paragraphs = read_texts(wikipedia(data, language))[-count:]
-    return [part for text in paragraphs for part in re.split(r"(?<=[.!?]) |(?<=。)", text) if part.strip()][-count:]
+    return split_sentences(read_texts(wikipedia(data, language))[-count:])[-count:]
+
+
+def split_sentences(texts: list[str]) -> list[str]:
+    return [part.strip() for text in texts for part in re.split(r"(?<=[.!?]) |(?<=。)", text) if part.strip()]
+
+
+def static_peer(data: Path) -> Any:
+    """A model2vec model of the built-in model's size. Random vectors are as fast as trained ones."""
+    from model2vec import StaticModel
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
+    rows, dimensions = polysim.load("builtin").table.shape
+    tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    files = [wikipedia(data, language) for language in WIKIPEDIA]
+    texts = (record.text for file in files for record in islice(polysim.read_records(file), 4000))
+    tokenizer.train_from_iterator(
+        texts, trainers.BpeTrainer(vocab_size=rows, special_tokens=["[UNK]"], show_progress=False)
+    )
+    vectors = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), dimensions), np.float32)
+    return StaticModel(vectors, tokenizer, normalize=True)
 
 
 def write_english(data: Path, file: Path) -> Path:

@@ -71,18 +71,17 @@ class Ragged:
 
     def take(self, rows: Ints) -> "Ragged":
         """The given rows, in the given order."""
-        starts = self.offsets[rows]
-        lengths = self.offsets[1:][rows] - starts
+        starts = self.offsets.take(rows)
+        lengths = self.offsets[1:].take(rows) - starts
+        if (lengths == 1).all():
+            return Ragged.one_each(self.values.take(starts))
         offsets = Ragged.from_lengths(self.values, lengths).offsets
         positions = (starts - offsets[:-1]).repeat(lengths)
         positions += np.arange(len(positions))
-        return Ragged(self.values[positions], offsets)
+        return Ragged(self.values.take(positions), offsets)
 
     def expand(self, table: "Ragged") -> "Ragged":
         """Replace each value with that row of `table`."""
-        starts = table.offsets[self.values]
-        if (table.offsets[1:][self.values] - starts == 1).all():
-            return Ragged(table.values[starts], self.offsets)
         expanded = table.take(self.values)
         return Ragged(expanded.values, expanded.offsets[self.offsets])
 
@@ -94,4 +93,4 @@ class Ragged:
 
     def renumber(self, new_numbers: Ints) -> "Ragged":
         """Look each value up in `new_numbers`, dropping those that map to -1."""
-        return Ragged(new_numbers[self.values], self.offsets).drop_negative()
+        return Ragged(new_numbers.take(self.values), self.offsets).drop_negative()

@@ -170,7 +170,7 @@ def test_subsampling_and_noise_follow_word2vec(kind):
     noise = samples.outputs[:end][is_noise]
     assert (noise != targets.repeat(np.diff(samples.sample_outputs[: count + 1]))[is_noise]).all()
     expected = 5 * (count - np.bincount(targets)) * counts**0.75 / (counts**0.75).sum()
-    assert_allclose(np.bincount(noise), expected, rtol=0.12)
+    assert_allclose(np.bincount(noise), expected, rtol=0.1, atol=100)  # a noise word is used several times
 
 
 def test_the_alias_table_is_exact():

@@ -38,10 +38,9 @@ def read(texts, tokenizer, **options):
 def test_counts_are_exact_however_few_tokens_are_held(limits, small_pieces):
     found, tokens = read(TEXTS, "icu", workers=1, **limits), polysim.get_tokenizer("icu").batch(TEXTS)
     counts = Counter(token for text in tokens for token in text)
-    expected = sorted(
-        (word for word in counts if counts[word] >= limits.get("min_count", 1)), key=lambda word: (-counts[word], word)
-    )
-    assert found.words == expected[: limits.get("max_vocab_size")]
+    best = sorted(counts, key=lambda word: (-counts[word], word))[: limits.get("max_vocab_size")]
+    chosen = {word for word in best if counts[word] >= limits.get("min_count", 1)}
+    assert found.words == [word for word, _ in counts.most_common() if word in chosen]  # equals as first seen
     assert found.counts.tolist() == [counts[word] for word in found.words]
     kept = set(found.words)
     assert [[found.words[id] for id in found.texts[row]] for row in range(len(TEXTS))] == [

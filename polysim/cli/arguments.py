@@ -31,10 +31,14 @@ def add_results(parser: ArgumentParser, *flags: str) -> None:
     parser.add_argument(*flags or ("-o", "--output"), dest="output", type=Path, metavar="FILE", help=about)
 
 
-def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
+def add_column(parser: ArgumentParser, of: str = "") -> None:
     parser.add_argument(
         "--column", metavar="NAME", help=f"the column of texts{of}, by name or by number from 1 (default: found)"
     )
+
+
+def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
+    add_column(parser, of)
     parser.add_argument(
         "--id", metavar="NAME", help=f"the column of ids{of}, or line (default: found, or else the line)"
     )

@@ -1,23 +1,39 @@
-"""Print the tokens of a text, separated by spaces."""
+"""Print the tokens of a text, or of each text of a file, separated by spaces."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.cli.output import printable, to_json
+from polysim.corpus.reader import read_records
+from polysim.errors import PolysimError
 from polysim.loading import load
-from polysim.tokenization.building import tokenize
+from polysim.tokenization.building import get_tokenizer
+
+_TEXTS_AT_A_TIME = 4096
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT")
+    parser.add_argument("text", nargs="?", metavar="TEXT")
+    parser.add_argument("--file", type=Path, metavar="FILE", help="print a line for each text of a file")
     arguments.add_tokenizer(parser, "ngram")
     parser.add_argument("-m", "--model", help="split the text as this model does")
+    arguments.add_column(parser)
+    arguments.add_encoding(parser)
     arguments.add_json(parser)
 
 
 def run(options: Namespace) -> None:
+    if (options.text is None) == (options.file is None):
+        raise PolysimError('Give a text, as in `polysim tokenize "a text"`, or else --file FILE.')
     if options.model:
-        tokens = load(options.model, tokenizer=options.tokenizer).tokens(options.text)
+        tokenizer = load(options.model, tokenizer=options.tokenizer).fitted_tokenizer()
     else:
-        tokens = tokenize(options.text, options.tokenizer or "ngram")
-    print(to_json(tokens) if options.json else printable(" ".join(tokens)))
+        tokenizer = get_tokenizer(options.tokenizer or "ngram")
+    texts: Iterable[str] = iter([options.text])
+    if options.file:
+        texts = (record.text for record in read_records(options.file, column=options.column, encoding=options.encoding))
+    while rows := tokenizer.batch(islice(texts, _TEXTS_AT_A_TIME)):
+        print("\n".join(map(to_json, rows) if options.json else map(printable, map(" ".join, rows))))

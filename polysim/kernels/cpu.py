@@ -11,12 +11,26 @@ import numpy as np
 
 from polysim.kernels.compiling import inlined, kernel
 from polysim.kernels.samples import MOST_ERROR, Samples
-from polysim.kernels.simd import LANES, VECTOR_BYTES, address, clamp, load, load_splat, prefetch, six_sums, splat, store
+from polysim.kernels.simd import (
+    LANES,
+    VECTOR_BYTES,
+    address,
+    clamp,
+    load,
+    load_few,
+    load_splat,
+    prefetch,
+    splat,
+    store,
+    store_sums,
+)
 from polysim.memory import CACHE_LINE, aligned_zeros
 from polysim.ragged import Floats, Ints
 
 _BLOCK = 6  # output rows at a time
-_SAMPLES_AHEAD, _OUTPUTS_AHEAD = 3, 24  # how early rows are prefetched
+_SCORES, _SCORES_BYTES = 8, 32  # the room for a bag's scores against a block
+_SAMPLES_AHEAD, _OUTPUTS_AHEAD = 5, 18  # how early rows are prefetched
+_USUAL_SIZES = (100, 300)  # a tenth faster for being unrolled, which is not worth compiling for every size
 _LONG_BAG, _MOST_NGRAMS = 11, 32
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
@@ -24,6 +38,18 @@ _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 def padded_width(vector_size: int) -> int:
     floats = CACHE_LINE // 4
     return -(-vector_size // floats) * floats
+
+
+class Width(NamedTuple):
+    """Of a row, in vectors. A tuple's length is known when compiling, so `unrolled` gets a kernel of its own."""
+
+    vectors: int
+    unrolled: tuple[int, ...]
+
+    @classmethod
+    def of(cls, vector_size: int) -> "Width":
+        vectors = -(-vector_size // LANES)
+        return cls(vectors, (0,) * vectors if vector_size in _USUAL_SIZES else ())
 
 
 class Scratch(NamedTuple):
@@ -34,7 +60,7 @@ class Scratch(NamedTuple):
     @classmethod
     def of(cls, bags: int, width: int) -> "Scratch":
         rows = aligned_zeros((2 * bags + 1) * width)
-        return cls(rows, np.zeros((2, bags, LANES), np.float32), np.zeros((2, bags), np.int64))
+        return cls(rows, np.zeros((2, bags + 1, _SCORES), np.float32), np.zeros((2, bags), np.int64))
 
 
 def update(
@@ -46,13 +72,15 @@ def update(
     """
     bags = np.diff(samples.sample_bags)
     scratch = Scratch.of(int(bags.max(initial=0)), inputs.shape[1])
-    return update_in_turn((inputs, outputs), vector_size, samples, len(bags), rate, loss_every, frozen, scratch)
+    return update_in_turn(
+        (inputs, outputs), Width.of(vector_size), samples, len(bags), rate, loss_every, frozen, scratch
+    )
 
 
 @kernel
 def update_in_turn(
     tables: tuple[Floats, Floats],
-    vector_size: int,
+    width: Width,
     samples: Samples,
     count: int,
     rate: float,
@@ -62,13 +90,14 @@ def update_in_turn(
 ) -> tuple[float, int]:
     inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs, regression = samples
     spare_rows, scores, addresses = scratch
-    stride, size = 4 * tables[0].shape[1], VECTOR_BYTES * -(-vector_size // LANES)
+    size = VECTOR_BYTES * (len(width.unrolled) if len(width.unrolled) else width.vectors)
+    stride = -(-size // CACHE_LINE) * CACHE_LINE
     inputs_at, outputs_at = address(tables[0]), address(tables[1])
     spare_row = address(spare_rows)  # fills out a short group of rows, and stays zero
     means, receivers = addresses[0], addresses[1]  # where each bag's mean is, and where its gradient goes
     scores_at = address(scores)
-    errors_at = scores_at + len(receivers) * VECTOR_BYTES
-    block = np.zeros((2, LANES), np.float32)  # the labels of a block, and its rates: zero past its end
+    errors_at = address(scores[1])
+    all_rates = np.full(_BLOCK, rate, np.float32)
     loss, loss_scores, next_loss = 0.0, 0, 0 if loss_every else -1
     all_outputs, fetched = sample_outputs[_U(count)], 0
 
@@ -104,13 +133,7 @@ def update_in_turn(
         measured = sample == next_loss
         last_output = sample_outputs[_U(sample + 1)]
         for first in range(sample_outputs[_U(sample)], last_output, _BLOCK):
-            while fetched < min(first + _OUTPUTS_AHEAD, all_outputs):
-                _prefetch_row(outputs_at + outputs[_U(fetched)] * stride, stride)
-                fetched += 1
             used = min(_BLOCK, last_output - first)
-            for lane in range(_BLOCK):
-                block[0, lane] = labels[_U(first + min(lane, used - 1))]
-                block[1, lane] = rate if lane < used else 0.0
             rows = (
                 outputs_at + outputs[_U(first)] * stride,
                 outputs_at + outputs[_U(first + 1)] * stride if used > 1 else spare_row,
@@ -119,20 +142,27 @@ def update_in_turn(
                 outputs_at + outputs[_U(first + 4)] * stride if used > 4 else spare_row,
                 outputs_at + outputs[_U(first + 5)] * stride if used > 5 else spare_row,
             )
-            for bag in range(bags):
-                store(scores_at + bag * VECTOR_BYTES, _dots(means[_U(bag)], rows, size))
-            wanted, rates = load(address(block)), load(address(block) + VECTOR_BYTES)
-            for bag in range(bags):
-                score = load(scores_at + bag * VECTOR_BYTES)
+            for bag in range(0, bags - 1, 2):
+                _score(scores_at + bag * _SCORES_BYTES, means[_U(bag)], means[_U(bag + 1)], rows, size)
+            if bags % 2:  # given the same row twice, the compiler drops half of the work
+                last = means[_U(bags - 1)]
+                _score(scores_at + (bags - 1) * _SCORES_BYTES, last, last, rows, size)
+            wanted, rates = load_few(address(labels) + 4 * first, used), load_few(address(all_rates), used)
+            for offset in range(0, bags * _SCORES_BYTES, VECTOR_BYTES):
+                score = load(scores_at + offset)
                 error = (
                     clamp(wanted - score, splat(-MOST_ERROR), splat(MOST_ERROR))
                     if regression
                     else wanted - _sigmoid(score)
                 )
-                store(errors_at + bag * VECTOR_BYTES, rates * error)
+                store(errors_at + offset, rates * error)
+            # Here, because the CPU is otherwise waiting for the errors.
+            while fetched < min(first + _OUTPUTS_AHEAD, all_outputs):
+                _prefetch_row(outputs_at + outputs[_U(fetched)] * stride, stride)
+                fetched += 1
             if frozen:
                 for bag in range(bags):
-                    _add_input_gradient(rows, errors_at + bag * VECTOR_BYTES, receivers[_U(bag)], size)
+                    _add_input_gradient(rows, errors_at + bag * _SCORES_BYTES, receivers[_U(bag)], size)
             elif bags == 1:
                 _add_gradients_of_one(rows, means[0], errors_at, receivers[0], size)
             else:
@@ -140,7 +170,7 @@ def update_in_turn(
             if measured:
                 for bag in range(bags):
                     for lane in range(used):
-                        loss += _loss(scores[0, bag, lane], block[0, lane], regression)
+                        loss += _loss(scores[0, bag, lane], labels[_U(first + lane)], regression)
                 loss_scores += bags * used
 
         for bag in range(bags):
@@ -166,14 +196,24 @@ def _add_into(target: int, source: int, size: int) -> None:
 
 
 @inlined
-def _dots(mean: int, rows: tuple[int, ...], size: int) -> Any:
-    d0 = d1 = d2 = d3 = d4 = d5 = splat(0.0)
+def _score(at: int, first: int, second: int, rows: tuple[int, ...], size: int) -> None:
+    """Two means at once, so that each output row is loaded half as often."""
+    a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0.0)
     for offset in range(0, size, VECTOR_BYTES):
-        h = load(mean + offset)
-        d0, d1 = d0 + h * load(rows[0] + offset), d1 + h * load(rows[1] + offset)
-        d2, d3 = d2 + h * load(rows[2] + offset), d3 + h * load(rows[3] + offset)
-        d4, d5 = d4 + h * load(rows[4] + offset), d5 + h * load(rows[5] + offset)
-    return six_sums((d0, d1, d2, d3, d4, d5))
+        g, h = load(first + offset), load(second + offset)
+        a0, b0 = _add_products(a0, b0, g, h, rows[0] + offset)
+        a1, b1 = _add_products(a1, b1, g, h, rows[1] + offset)
+        a2, b2 = _add_products(a2, b2, g, h, rows[2] + offset)
+        a3, b3 = _add_products(a3, b3, g, h, rows[3] + offset)
+        a4, b4 = _add_products(a4, b4, g, h, rows[4] + offset)
+        a5, b5 = _add_products(a5, b5, g, h, rows[5] + offset)
+    store_sums(at, (a0, a1, a2, a3, a4, a5), (b0, b1, b2, b3, b4, b5))
+
+
+@inlined
+def _add_products(a: Any, b: Any, g: Any, h: Any, at: int) -> tuple[Any, Any]:
+    output = load(at)
+    return a + g * output, b + h * output
 
 
 @inlined
@@ -227,7 +267,7 @@ def _add_gradients(rows: tuple[int, ...], means: Ints, errors_at: int, receivers
         o3, o4, o5 = load(rows[3] + offset), load(rows[4] + offset), load(rows[5] + offset)
         g0 = g1 = g2 = g3 = g4 = g5 = splat(0.0)
         for bag in range(bags):
-            errors, receiver = errors_at + bag * VECTOR_BYTES, receivers[_U(bag)] + offset
+            errors, receiver = errors_at + bag * _SCORES_BYTES, receivers[_U(bag)] + offset
             h, total = load(means[_U(bag)] + offset), load(receiver)
             e = load_splat(errors)
             g0, total = g0 + e * h, total + e * o0

@@ -26,7 +26,8 @@ def infer(windows: Windows, targets: Targets, tables: tuple[Floats, Floats], rat
         labels=np.zeros(outputs, np.float32),
         sample_outputs=np.zeros(words + 1, np.int32),
     )
-    _infer(windows, targets, tables, rates, contexts, room, cpu.Scratch.of(1, tables[0].shape[1]), vectors)
+    width, scratch = cpu.Width.of(vectors.shape[1]), cpu.Scratch.of(1, tables[0].shape[1])
+    _infer(windows, targets, tables, width, rates, contexts, room, scratch, vectors)
 
 
 @kernel
@@ -34,6 +35,7 @@ def _infer(
     windows: Windows,
     targets: Targets,
     tables: tuple[Floats, Floats],
+    width: cpu.Width,
     rates: Floats,
     contexts: Contexts,
     room: Samples,
@@ -52,6 +54,6 @@ def _infer(
                 count = draw_contexts(windows, start, min(start + _SPAN, last), text, seed, contexts)
                 one_each = room.sample_bags[: count + 1]
                 draw_outputs(targets, contexts.centres, one_each, seed, room.outputs, room.labels, room.sample_outputs)
-                cpu.update_in_turn(tables, size, room, count, rate, no_loss, spare, scratch)
+                cpu.update_in_turn(tables, width, room, count, rate, no_loss, spare, scratch)
         for column in range(size):
             vectors[text, column], learnt[column] = learnt[column], 0

@@ -93,6 +93,18 @@ def load_splat(builder: Any, at: Any) -> Any:
     return _broadcast(builder, builder.load(pointer, align=4, typ=ir.FloatType()))
 
 
+@_operation(_vector, types.int64, types.int64)
+def load_few(builder: Any, at: Any, count: Any) -> Any:
+    """`count` numbers and then zeros, in each block of eight lanes. Nothing past them is read."""
+    eight, places = ir.VectorType(ir.FloatType(), 8), ir.VectorType(_INT, 8)
+    counts = builder.insert_element(places(None), builder.trunc(count, _INT), _INT(0))
+    wanted = builder.icmp_signed("<", places(list(range(8))), _shuffle(builder, counts, counts, [0] * 8))
+    arguments = [builder.inttoptr(at, eight.as_pointer()), _INT(4), wanted, eight(None)]
+    kind = ir.FunctionType(eight, [argument.type for argument in arguments])
+    loaded = builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v8f32.p0"), arguments)
+    return _shuffle(builder, loaded, loaded, list(range(8)) * (LANES // 8))
+
+
 @_operation(types.UniTuple(_vector, 2), types.int64)
 def load_nibbles(builder: Any, at: Any) -> Any:
     """The high halves of `LANES` bytes, and their low halves."""
@@ -102,28 +114,45 @@ def load_nibbles(builder: Any, at: Any) -> Any:
     return cgutils.pack_array(builder, [builder.sitofp(half, _VECTOR) for half in halves])
 
 
+@_operation(types.uint64, types.int64)
+def load_eight_bytes(builder: Any, at: Any) -> Any:
+    whole = ir.IntType(64)
+    return builder.load(builder.inttoptr(at, whole.as_pointer()), align=1, typ=whole)
+
+
 @_operation(_vector, _vector, _vector, _vector)
 def clamp(builder: Any, value: Any, low: Any, high: Any) -> Any:
     value = builder.select(builder.fcmp_ordered("<", value, low), low, value)
     return builder.select(builder.fcmp_ordered(">", value, high), high, value)
 
 
-@_operation(_vector, types.UniTuple(_vector, 6))
-def six_sums(builder: Any, vectors: Any) -> Any:
-    """The sum of each of six vectors, in the first six lanes."""
+def _fold(builder: Any, x: Any, y: Any, size: int) -> Any:
+    """In each block of `size` lanes, half as many sums of x's lanes there, and then of y's."""
+    half = size // 2
+    firsts = [source + block + lane for block in range(0, LANES, size) for source in (0, LANES) for lane in range(half)]
+    return builder.fadd(_shuffle(builder, x, y, firsts), _shuffle(builder, x, y, [lane + half for lane in firsts]))
+
+
+def _sum_eights(builder: Any, vectors: list[Any]) -> Any:
+    """In each block of eight lanes, the sum of that block of each of six vectors."""
 
     def add_neighbours(x: Any, y: Any) -> Any:  # within groups of four lanes, as the CPU's own instruction does
         evens = [group + lane for group in range(0, LANES, 4) for lane in (0, 2, LANES, LANES + 2)]
         return builder.fadd(_shuffle(builder, x, y, evens), _shuffle(builder, x, y, [i + 1 for i in evens]))
 
-    a, b, c, d, e, f = cgutils.unpack_tuple(builder, vectors)
-    ef = add_neighbours(e, f)
-    abcd, efef = add_neighbours(add_neighbours(a, b), add_neighbours(c, d)), add_neighbours(ef, ef)
-    first_groups = [0, 1, 2, 3, *range(LANES, LANES + 4)] * (LANES // 8)
-    total = _shuffle(builder, abcd, efef, first_groups)
-    for group in range(4, LANES, 4):
-        total = builder.fadd(total, _shuffle(builder, abcd, efef, [lane + group for lane in first_groups]))
-    return total
+    ab, cd, ef = map(add_neighbours, vectors[::2], vectors[1::2])
+    return _fold(builder, add_neighbours(ab, cd), add_neighbours(ef, ef), 8)
+
+
+@_operation(types.void, types.int64, types.UniTuple(_vector, 6), types.UniTuple(_vector, 6))
+def store_sums(builder: Any, at: Any, first: Any, second: Any) -> None:
+    """The sum of each of six vectors and two spare numbers, then the same for another six."""
+    sixes = [cgutils.unpack_tuple(builder, six) for six in (first, second)]
+    if LANES == 16:
+        sixes = [[_fold(builder, x, y, 16) for x, y in zip(*sixes, strict=True)]]
+    for place, six in enumerate(sixes):
+        pointer = builder.inttoptr(builder.add(at, at.type(place * VECTOR_BYTES)), _VECTOR.as_pointer())
+        builder.store(_sum_eights(builder, six), pointer, align=4)
 
 
 @_operation(types.void, types.int64)

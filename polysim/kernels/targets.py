@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim.kernels.compiling import kernel
+from polysim.kernels.compiling import inlined, kernel
 from polysim.kernels.huffman import huffman_paths
 from polysim.kernels.randomness import alias_table, below, random_bits
 from polysim.ragged import Floats, Ints, Ragged
 
 _NOISE_EXPONENT = 0.75
+# A noise word is used several times, far enough apart to meet other words, while its row is still in the CPU's cache.
+_RECENT, _USES = 251, 8  # with no common factor, so that every place in the ring is renewed in turn
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
@@ -53,7 +55,9 @@ def draw_outputs(
 ) -> None:
     """Fill `outputs`, `labels` and `offsets` for samples that each predict a run of `words`."""
     negative, noise, paths, path_offsets = targets
-    state, filled = ~seed, 0  # a stream apart from the one that drew the words
+    needed = word_offsets[-1] * negative
+    fresh = _draw_noise(noise, min(needed, _RECENT + needed // _USES + 1), seed)
+    recent, turn, drawn, taken, filled = np.empty(_RECENT, np.int32), 0, 0, 0, 0
     for sample in range(len(word_offsets) - 1):
         for place in range(word_offsets[_U(sample)], word_offsets[_U(sample + 1)]):
             target = words[_U(place)]
@@ -65,11 +69,22 @@ def draw_outputs(
                 outputs[_U(filled)], labels[_U(filled)] = target, 1
                 filled += 1
             for _ in range(negative):
-                state, bits = random_bits(state)
-                slot = below(bits, len(noise))
-                alias = _U(noise[slot, 1])
-                # Arithmetic in place of a branch, which would be mispredicted half of the time.
-                word = np.int64(alias + (slot - alias) * _U((bits & _U(0xFFFFFFFF)) <= noise[slot, 0]))
+                if drawn < _RECENT or drawn % _USES == 0:
+                    recent[_U(turn)], taken = fresh[_U(taken)], taken + 1
+                word, turn, drawn = recent[_U(turn)], turn + 1 if turn + 1 < _RECENT else 0, drawn + 1
                 outputs[_U(filled)], labels[_U(filled)] = word, 0
                 filled += word != target
         offsets[_U(sample + 1)] = filled
+
+
+@inlined
+def _draw_noise(noise: Ints, count: int, seed: np.uint64) -> Ints:
+    """In a loop of its own, where many look-ups can wait for memory at once."""
+    state, words = ~seed, np.empty(count, np.int32)  # a stream apart from the one that drew the contexts
+    for at in range(count):
+        state, bits = random_bits(state)
+        slot = below(bits, len(noise))
+        alias = _U(noise[slot, 1])
+        # Arithmetic in place of a branch, which would be mispredicted half of the time.
+        words[at] = alias + (slot - alias) * _U((bits & _U(0xFFFFFFFF)) <= noise[slot, 0])
+    return words

@@ -55,9 +55,11 @@ def draw_contexts(windows: Windows, start: int, stop: int, text: int, seed: np.u
         first_tag, last_tag = (tag_offsets[text], tag_offsets[text + 1]) if len(tags) else (0, 0)
         start, text = text_end, text + 1
 
+        # Radii go round from a random start. Each is as likely as if it were drawn, and the CPU can foresee the loops.
+        state, bits = random_bits(state)
+        radius = int(np.int64(below(bits, window)))
         for centre in range(length):
-            state, bits = random_bits(state)
-            radius = min(window, 1 + int(np.int64(below(bits, window))))
+            radius = radius + 1 if radius < window else min(window, 1)
             done = filled
             for at in range(first_tag, last_tag):
                 members[_U(filled)] = tags[_U(at)]

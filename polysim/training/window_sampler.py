@@ -30,7 +30,7 @@ class WindowSampler:
     """
 
     unit = "words"
-    span_rows = 1 << 20  # that the samples of a span may name
+    span_rows = 1 << 21  # that the samples of a span may name
     worst_loss = 2.0  # an untrained model's is ln 2
 
     def __init__(
