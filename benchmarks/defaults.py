@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import polysim
-from harness import parser, print_header, print_row, wikipedia
+from harness import STS, parser, print_header, print_row, wikipedia
 
 SETTINGS: dict[str, dict[str, object]] = {
     "skipgram, defaults": {},
@@ -13,22 +13,20 @@ SETTINGS: dict[str, dict[str, object]] = {
     "cbow, defaults": {"method": "cbow"},
     "cbow, gensim's": {"method": "cbow", "alpha": 0.025, "sample": 1e-3},
 }
-WORD_FILES = {"en": "sim.en.*", "ja": "sim.ja.*", "ko": "sim.ko.*"}
-STS_FILES = {"en": "stsb.en.tsv", "ja": "jsts.ja.tsv", "ko": "korsts.ko.tsv"}
 
 
 def measure(model: polysim.WordModel, language: str, dev: Path) -> list[object]:
-    words = [polysim.evaluate("words", file, model) for file in dev.glob(f"words/{WORD_FILES[language]}")]
+    words = [polysim.evaluate("words", file, model) for file in dev.glob(f"words/sim.{language}.*")]
     row: list[object] = [float(np.mean([result.scores["spearman"] for result in words]))]
     for model.pooling in ("sif", "mean"):
-        row.append(polysim.evaluate("sts", dev / "sts" / STS_FILES[language], model).scores["spearman"])
+        row.append(polysim.evaluate("sts", dev / "sts" / STS[language], model).scores["spearman"])
     return row
 
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
     print_header("Text", "Settings", "Word similarity", "Sentences, SIF", "Sentences, mean")
-    for language in STS_FILES:
+    for language in STS:
         for name, options in SETTINGS.items():
             model = polysim.train(wikipedia(data, language), progress=False, **options)
             print_row([language, name, *measure(model, language, data / "dev")])

@@ -1,15 +1,17 @@
 """Times every feature through the command line and through Python, small and large, beside its best peer."""
 
+import functools
 import os
 import random
 import shlex
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import polysim
 from features import FEATURES, Feature
-from harness import POLYSIM, parser, print_header, print_row, run_process, split_sentences, static_peer
+from harness import POLYSIM, Run, parser, print_header, print_row, run_process, split_sentences, static_peer
 from polysim.corpus.reader import read_pairs
 
 SMALL = 1000  # sentences
@@ -51,6 +53,14 @@ def write_lines(name: str, lines: list[str]) -> None:
     Path(name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
 
+@functools.cache
+def compile_kernels() -> None:
+    """So that the first command to use each does not pay for it."""
+    for method, options in ("skipgram", {"subwords": True}), ("glove", {}):
+        polysim.train(["a b c"] * 999, method, workers=2, **options)
+    polysim.load("builtin").encode(["word " * 1000] * 1000)
+
+
 def prepare(sentences: list[str], size: int) -> list[str]:
     """Write the files that the features read. Returns some frequent words."""
     texts, others = sentences[:size], sentences[::-1][:size]
@@ -58,6 +68,7 @@ def prepare(sentences: list[str], size: int) -> list[str]:
     write_lines("others.txt", others)
     write_lines("queries.txt", others[: size // 50])
     write_lines("pairs.tsv", list(map("\t".join, zip(texts, others, strict=True))))
+    compile_kernels()
     model = polysim.train(texts, min_count=1, epochs=1, subwords=False, progress=False)
     model.save("model")
     polysim.export(model, "vectors.bin")
@@ -74,16 +85,19 @@ def time_code(setup: str, call: str, language: str) -> tuple[float, float]:
     return whole - warming, calling
 
 
-def race(feature: Feature, language: str, words: list[str]) -> list[object]:
+def run_commands(feature: Feature, words: list[str]) -> Run:
     commands = filter(None, feature.command.format(words=" ".join(words)).split(" && "))
     runs = [run_process(*POLYSIM, *shlex.split(command)) for command in commands]
-    ours = sum(run.seconds for run in runs), time_code("import polysim", feature.call, language)[1]
+    return Run(sum(run.seconds for run in runs), max((run.megabytes for run in runs), default=0))
+
+
+def race(feature: Feature, language: str, words: list[str]) -> list[str]:
+    ours = run_commands(feature, words).seconds, time_code("import polysim", feature.call, language)[1]
     theirs = time_code(feature.peer_setup, feature.peer_call, language) if feature.peer else (0, 0)
-    cells = [
-        f"{own:.2f}" + (f" ({peer / own:.1f}x)" if peer else "") if own else ""
+    return [
+        "" if not own else f"{peer / own:.1f}x" if peer else f"{own:.2f} s"
         for own, peer in zip(ours, theirs, strict=True)
     ]
-    return [*cells, round(max((run.megabytes for run in runs), default=0)) or ""]
 
 
 def main() -> None:
@@ -91,8 +105,7 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", default=list(FEATURES), choices=FEATURES)
     arguments.add_argument("--languages", nargs="+", default=list(TEXTS), choices=TEXTS)
     options = arguments.parse_args()
-    data = options.data.resolve()
-    print_header("Feature", "Peer", "Text", "Sentences", "Command, s", "Call, s", "Command's peak MB")
+    data, cells = options.data.resolve(), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         static_peer(data).save_pretrained("static")
@@ -101,9 +114,13 @@ def main() -> None:
             for size in sorted({SMALL, *(FEATURES[name].large for name in options.only)}):
                 words = prepare(sentences, size)
                 for name in (name for name in options.only if size in (SMALL, FEATURES[name].large)):
-                    print_row(
-                        [name, FEATURES[name].peer, language, f"{size:,}", *race(FEATURES[name], language, words)]
-                    )
+                    cells[name, size] += race(FEATURES[name], language, words)
+                    print(name, language, size, *cells[name, size][-2:], file=sys.stderr)
+    columns = [f"{language} {way}" for language in options.languages for way in ("command", "call")]
+    print_header("Feature", "Peer", "Sentences", *columns)
+    for name in options.only:
+        for size in (SMALL, FEATURES[name].large):
+            print_row([name, FEATURES[name].peer, f"{size:,}", *cells[name, size]])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ Code runs in a new process, in a folder that has `texts.txt`, `others.txt`, `pai
 
 from typing import NamedTuple
 
+from harness import flags
+
 
 class Feature(NamedTuple):
     command: str  # several are joined by &&
@@ -38,19 +40,15 @@ _SEMHASH = f"{_STATIC}; from semhash import SemHash"
 _VECTORS = "import gensim; load = lambda: gensim.models.KeyedVectors.load_word2vec_format('vectors.bin', binary=True)"
 _BM25S = """
 import bm25s
-def split(texts):
-    return bm25s.tokenize(texts, show_progress=False, **({} if language == "en" else {"token_pattern": r"(?=(\\w\\w?))"}))
+bigrams = {} if language == "en" else {"token_pattern": r"(?=(\\w\\w?))"}
+split = lambda texts: bm25s.tokenize(texts, show_progress=False, **bigrams)
 """
 
 
 def _training(method: str, peer_call: str = "", **options: object) -> Feature:
     options = {"sample": 1e-3, "alpha": 0.025, "min_count": 5, "epochs": 5} | options if peer_call else options
-    flags = " ".join(
-        f"--{'no-' * (value is False)}{name.replace('_', '-')}{'' if isinstance(value, bool) else f'={value}'}"
-        for name, value in options.items()
-    )
     return Feature(
-        f"train texts.txt -o out -q -t icu --method {method} {flags}",
+        f"train texts.txt -o out -q -t icu --method {method} {' '.join(flags(options))}",
         f"polysim.train(texts, {method!r}, tokenizer='icu', **{options}).save('out')",
         *(("gensim", TOKENIZER_SCRIPT, f"gensim.models.{peer_call}.save('out.gensim')") if peer_call else ()),
     )

@@ -17,6 +17,8 @@ import polysim
 
 POLYSIM = [sys.executable, "-m", "polysim"]
 WIKIPEDIA = {"en": "en.wikipedia", "ja": "ja.wikipedia-kyoto", "ko": "ko.wikipedia"}
+STS = {"en": "stsb.en.tsv", "ja": "jsts.ja.tsv", "ko": "korsts.ko.tsv"}
+RETRIEVAL = {"en": "xquad-en", "ja": "jsquad-ja", "ko": "korquad-ko"}
 
 
 class Run(NamedTuple):
@@ -32,6 +34,11 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def wikipedia(data: Path, language: str) -> Path:
     return data / "train" / "text" / f"{WIKIPEDIA[language]}.txt.xz"
+
+
+def retrieval_files(data: Path, language: str) -> tuple[Path, Path]:
+    folder = data / "dev" / "retrieval"
+    return folder / f"{RETRIEVAL[language]}.corpus.tsv", folder / f"{RETRIEVAL[language]}.queries.tsv"
 
 
 def read_texts(path: Path) -> list[str]:
@@ -84,7 +91,10 @@ def write_tokens(source: Path, file: Path, words: int) -> Path:
 
 
 def flags(settings: Mapping[str, object]) -> list[str]:
-    return [f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}" for name, value in settings.items()]
+    return [
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}{'' if isinstance(value, bool) else f'={value}'}"
+        for name, value in settings.items()
+    ]
 
 
 def run_python(code: str) -> Run:

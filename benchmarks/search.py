@@ -8,20 +8,13 @@ import faiss
 import numpy as np
 
 import polysim
-from harness import best_time, parser, print_header, print_row, read_sentences, read_texts
-
-SETS = {"en": "xquad-en", "ja": "jsquad-ja", "ko": "korquad-ko"}
-
-
-def files(data: Path, language: str) -> tuple[Path, Path]:
-    folder = data / "dev" / "retrieval"
-    return folder / f"{SETS[language]}.corpus.tsv", folder / f"{SETS[language]}.queries.tsv"
+from harness import RETRIEVAL, best_time, parser, print_header, print_row, read_sentences, read_texts, retrieval_files
 
 
 def quality(data: Path) -> None:
-    print_header("nDCG@10", *SETS)
+    print_header("nDCG@10", *RETRIEVAL)
     for model in ("hybrid", "bm25", "tfidf", "builtin"):
-        results = [polysim.evaluate("retrieval", files(data, language), model) for language in SETS]
+        results = [polysim.evaluate("retrieval", retrieval_files(data, language), model) for language in RETRIEVAL]
         print_row([model, *(f"{100 * result.scores['ndcg@10']:.1f}" for result in results)])
 
 
@@ -87,12 +80,12 @@ def recall(index: polysim.Index, texts: list[str], queries: list[str]) -> None:
 def main() -> None:
     data = parser(__doc__).parse_args().data
     quality(data)
-    questions = {language: read_texts(files(data, language)[1]) for language in SETS}
-    sentences = {language: read_sentences(data, language, 340_000) for language in SETS}
+    questions = {language: read_texts(retrieval_files(data, language)[1]) for language in RETRIEVAL}
+    sentences = {language: read_sentences(data, language, 340_000) for language in RETRIEVAL}
 
     print_header("Texts", "Rows", "Queries", "bm25s, s", "With Numba, s", "polysim, s", "Speed", "Hybrid, s")
-    for language in SETS:
-        by_words(SETS[language], read_texts(files(data, language)[0]), questions[language])
+    for language in RETRIEVAL:
+        by_words(RETRIEVAL[language], read_texts(retrieval_files(data, language)[0]), questions[language])
         by_words(f"Wikipedia {language}", sentences[language][:100_000], questions[language][:1000])
 
     mixed = [text for row in zip(*sentences.values(), strict=False) for text in row]

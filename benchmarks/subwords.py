@@ -55,8 +55,8 @@ def compare(language: str, method: str, text: Path, data: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--words", type=int, default=2_000_000)
-    arguments.add_argument("--runs", nargs="+", default=["ko:skipgram", "ja:skipgram", "en:skipgram", "ko:cbow"])
+    arguments.add_argument("--words", type=int, default=4_000_000)
+    arguments.add_argument("--runs", nargs="+", default=["ko:skipgram", "ja:skipgram", "ko:cbow"])
     options = arguments.parse_args()
     polysim.train(["a b c"] * 999, subwords=True, workers=2)  # compiles the kernels
     print_header("Text", "Method", "Program", "Seconds", "Speed", "Peak MB", "Word similarity")

@@ -1,15 +1,32 @@
-"""polysim and gensim on lower-cased English Wikipedia: whole process, from the file to a saved model."""
+"""polysim and gensim on Wikipedia: whole process, from the file to a saved model."""
 
 import os
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from gensim.models import KeyedVectors, Word2Vec
 
 import polysim
-from harness import POLYSIM, flags, parser, print_header, print_row, run_process, run_python, write_english
+from features import TOKENIZER_SCRIPT
+from harness import (
+    POLYSIM,
+    Run,
+    flags,
+    parser,
+    print_header,
+    print_row,
+    read_texts,
+    run_process,
+    run_python,
+    wikipedia,
+    write_english,
+)
+from quality import word_similarity
 
 SETTINGS = {"window": 5, "negative": 5, "sample": 1e-3, "alpha": 0.025, "min_count": 5, "epochs": 5}
+SETTINGS["workers"] = os.cpu_count()
+AVX2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2"}
 
 
 def quality(vectors: KeyedVectors, data: Path) -> tuple[float, float]:
@@ -20,41 +37,75 @@ def quality(vectors: KeyedVectors, data: Path) -> tuple[float, float]:
     return float(accuracy), float(spearman[0])
 
 
-def compare(method: str, settings: dict[str, object], text: Path, data: Path) -> None:
-    saved = text.parent / method
-    keywords = settings | {"corpus_file": str(text), "sg": int(method == "skipgram")}
-    code = f"import gensim; gensim.models.Word2Vec(**{keywords}).save({f'{saved}.gensim'!r})"
-    theirs = run_python(code)
-    their_quality = quality(Word2Vec.load(f"{saved}.gensim").wv, data)
-    print_row([method, "gensim", f"{theirs.seconds:.1f}", "", round(theirs.megabytes), *their_quality])
+def train(text: Path, *more: object) -> Run:
+    return run_process(*POLYSIM, "train", text, "-o", text.with_name("model"), "-q", *more)
 
-    ours = run_process(
-        *POLYSIM, "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags(settings)
+
+def report(what: list[object], run: Run, peer: Run, *scores: float) -> None:
+    speed = "" if run is peer else f"{peer.seconds / run.seconds:.1f}x"
+    print_row([*what, f"{run.seconds:.1f}", speed, round(run.megabytes), *scores])
+
+
+def start_up(small: Path) -> None:
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(small.parent)):
+        first, later = train(small), min(train(small) for _ in range(5))
+        brief = min(train(small, *flags(SETTINGS)) for _ in range(5))
+    imports = min(run_python("import torch, numba") for _ in range(5)).seconds
+    print(f"On 1 MB: {first.seconds:.1f} s while kernels compile. Importing torch and Numba takes {imports:.2f} s.")
+    for name, run in ("defaults", later), ("gensim's settings", brief):
+        print(f"Later, with {name}: {run.seconds:.2f} s, {run.seconds / imports:.2f} times that.")
+
+
+def english(method: str, settings: dict[str, object], text: Path, small: Path, data: Path) -> None:
+    saved, what = text.with_name("model"), [method, settings["vector_size"]]
+    keywords = settings | {"corpus_file": str(text), "sg": int(method == "skipgram")}
+    theirs = run_python(f"import gensim; gensim.models.Word2Vec(**{keywords}).save({f'{saved}.gensim'!r})")
+    report([*what, "gensim"], theirs, theirs, *quality(Word2Vec.load(f"{saved}.gensim").wv, data))
+    for program, environment in ("polysim", {}), ("polysim, AVX2", AVX2):
+        with patch.dict(os.environ, environment):
+            _, ours = (train(file, "-t", "whitespace", "--method", method, *flags(settings)) for file in (small, text))
+        polysim.export(polysim.load(saved).words, f"{saved}.bin")
+        scores = quality(KeyedVectors.load_word2vec_format(f"{saved}.bin", binary=True), data)
+        report([*what, program], ours, theirs, *scores)
+
+
+def raw(language: str, text: Path, data: Path) -> None:
+    text.write_text("\n".join(read_texts(wikipedia(data, language))), "utf-8")
+    call = (
+        f"gensim.models.Word2Vec(**tokenized(open({str(text)!r}, encoding='utf-8')) | {SETTINGS}, sg=1).save('gensim')"
     )
-    polysim.export(polysim.load(saved).words, f"{saved}.bin")
-    our_quality = quality(KeyedVectors.load_word2vec_format(f"{saved}.bin", binary=True), data)
-    ratio = f"{theirs.seconds / ours.seconds:.1f}x"
-    print_row([method, "polysim", f"{ours.seconds:.1f}", ratio, round(ours.megabytes), *our_quality])
+    theirs = run_python(f"language = {language!r}\n{TOKENIZER_SCRIPT}\nos.chdir({str(text.parent)!r})\n{call}")
+    peer = Word2Vec.load(str(text.with_name("gensim"))).wv
+    score = word_similarity(lambda words: [peer.get_mean_vector([word]) for word in words], data, language)
+    report([language, "A script and gensim"], theirs, theirs, score)
+    for program, more in ("polysim, the same settings", ["--no-subwords", *flags(SETTINGS)]), ("polysim, defaults", []):
+        ours, words = train(text, *more), polysim.load(text.with_name("model")).words
+        report(
+            [language, program],
+            ours,
+            theirs,
+            word_similarity(lambda asked, own=words: own.embed(asked).vectors, data, language),
+        )
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--vector-size", type=int, default=100)
-    arguments.add_argument("--methods", nargs="+", default=["skipgram", "cbow"])
+    arguments.add_argument("--vector-sizes", type=int, nargs="*", default=[100, 300])
+    arguments.add_argument("--raw", nargs="*", default=["ja", "ko"], help="languages to train on untokenized")
     arguments.add_argument("--hs", action="store_true", help="hierarchical softmax in place of negative sampling")
     options = arguments.parse_args()
-    settings = SETTINGS | {"vector_size": options.vector_size, "workers": os.cpu_count()}
-    settings |= {"hs": True, "negative": 0} if options.hs else {}
+    settings = SETTINGS | ({"hs": True, "negative": 0} if options.hs else {})
     with tempfile.TemporaryDirectory() as scratch:
         text, small = write_english(options.data, Path(scratch) / "text.txt"), Path(scratch) / "small.txt"
-        small.write_bytes(b"\n".join(text.read_bytes().splitlines()[:2000]))
-
-        os.environ["NUMBA_CACHE_DIR"] = scratch
-        first, second = (run_process(*POLYSIM, "train", small, "-o", f"{small}.model", "-q") for _ in range(2))
-        print(f"On 1 MB: {first.seconds:.1f} s while kernels compile, and {second.seconds:.1f} s after.")
-        print_header("Method", "Program", "Seconds", "Speed", "Peak MB", "Analogies", "WordSim-353")
-        for method in options.methods:
-            compare(method, settings, text, options.data)
+        small.write_bytes(text.read_bytes()[:1_000_000].rpartition(b"\n")[0])
+        start_up(small)
+        print_header("Method", "Size", "Program", "Seconds", "Speed", "Peak MB", "Analogies", "WordSim-353")
+        for size in options.vector_sizes:
+            for method in ("skipgram", "cbow"):
+                english(method, settings | {"vector_size": size}, text, small, options.data)
+        print_header("Text", "Program", "Seconds", "Speed", "Peak MB", "Word similarity")
+        for language in options.raw:
+            raw(language, text, options.data)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from polysim.topk import where_true
 SCRIPTS: tuple[Script | None, ...] = ("other", "japanese", "hangul", None)  # saved indexes keep places in this
 
 _KNEE = 0.85  # above this score the scale is squeezed, so that only equal vectors reach 1
+_CACHED_SCORES = 1 << 19  # that are calibrated at a time, and then stay in the CPU's cache
 
 
 def scripts_of(texts: Iterable[Text]) -> Ints:
@@ -67,6 +68,11 @@ class Crossings:
         A text has a cosine of 1 with itself but only `translation_cosine` with its translation, and every
         other cosine across the two languages is lower in the same proportion.
         """
+        if not self._paired and cosines.size > _CACHED_SCORES and len(cosines) > 1 and self._crossed():
+            height = max(1, _CACHED_SCORES // cosines.shape[1])
+            for rows in (slice(start, start + height) for start in range(0, len(cosines), height)):
+                Crossings(self._a[rows], self._b, paired=False).calibrate(cosines[rows], model)
+            return cosines
         scales = self.spread(lambda x, y: 1 / min(1, model.translation_cosine(x, y)), 1)
         if scales is not None:
             cosines *= scales

@@ -34,7 +34,9 @@ def get_metric(name: str, *, distance: bool | None = None) -> Metric:
 
 
 def squared_norms(rows: Rows) -> Floats:
-    return _dot(rows, rows, True)
+    if isinstance(rows, np.ndarray) or not rows.has_canonical_format:
+        return _dot(rows, rows, True)
+    return type(rows)((rows.data**2, rows.indices, rows.indptr), shape=rows.shape).sum(axis=1)  # type: ignore[no-any-return]
 
 
 def dot_products(a: Rows, b: Rows) -> Floats:
@@ -63,6 +65,9 @@ def _dot(a: Rows, b: Rows, paired: bool) -> Floats:
 
 def _products(a: Rows, b: Rows, paired: bool) -> tuple[Floats, Floats, Floats]:
     """a·b, a·a and b·b, shaped to broadcast. In float64, so that equal rows score exactly alike."""
+    if paired and isinstance(a, np.ndarray):  # without wide copies
+        ab, aa, bb = (np.einsum("ij,ij->i", x, y, dtype=np.float64) for x, y in ((a, b), (a, a), (b, b)))
+        return ab, aa, bb
     a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
     return _dot(a, b, paired), squared_norms(a) if paired else squared_norms(a)[:, None], squared_norms(b)
 
@@ -74,7 +79,7 @@ def _dot_product(a: Rows, b: Rows, paired: bool) -> Floats:
 def _cosine(a: Rows, b: Rows, paired: bool) -> Floats:
     if not paired and a.shape[0] * b.shape[0] > _LARGE:
         units = unit_rows(a.astype(np.result_type(a.dtype, np.float32), copy=False))
-        cosines = _dot(units, units if b is a else unit_rows(b.astype(units.dtype, copy=False)), False)
+        cosines = _dot(units, unit_rows(b.astype(units.dtype, copy=False)), False)
         return cosines.clip(-1, 1, out=cosines)
     ab, aa, bb = _products(a, b, paired)
     return _ratio(ab, np.sqrt(aa * bb)).clip(-1, 1)

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 Script: TypeAlias = Literal["japanese", "hangul", "other"]
 SCRIPT_NAMES: dict[Script, str] = {"other": "English (or other)", "japanese": "Japanese", "hangul": "Korean"}
 
@@ -21,7 +24,10 @@ _HAS_JAPANESE, _HAS_HANGUL = re.compile(f"[{_JAPANESE}]"), re.compile(f"[{_HANGU
 _SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 # Soft hyphens, direction marks, stray byte-order marks and variation selectors change no word.
 _INVISIBLE = "\xad\u200e\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef"
-_UNUSUAL = re.compile(f"[{_INVISIBLE}\u200b\ud800-\udfff]")
+_IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]").fullmatch
+# Full-width forms are among these because NFKC is ten times faster on a text that it need not change.
+_REPLACED_FIRST = re.compile(f"[{_INVISIBLE}\u200b\ud800-\udfff\xa0…\u3000\uff01-\uff5e]")
+_MOST_REPLACED = 200  # different characters, each of which takes a pass
 _BLANK_CATEGORIES = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf"})
 
 
@@ -32,17 +38,31 @@ def normalize(text: str) -> str:
 
 def normalize_all(texts: list[str]) -> list[str]:
     """For many short texts, Python's own calls would take most of the time."""
-    together = "".join(texts)
+    together = "\0".join(texts)
     if together.isascii():
         return texts
-    if _UNUSUAL.search(together):
-        texts = list(map(_UNUSUAL.sub, repeat(_replace_unusual), texts))
+    if found := set(_REPLACED_FIRST.findall(together)):
+        if len(found) <= _MOST_REPLACED and together.count("\0") < len(texts):
+            for character in found:
+                together = together.replace(character, _replacement(character))
+            texts = together.split("\0")
+        else:
+            table = {ord(character): _replacement(character) for character in found}
+            texts = [text.translate(table) for text in texts]
     return list(map(unicodedata.normalize, repeat("NFKC"), texts))  # type: ignore[arg-type]
 
 
-def _replace_unusual(found: re.Match[str]) -> str:
+def _replacement(character: str) -> str:
     """A zero-width space separates words, and a lone surrogate is a broken character."""
-    return " " if found[0] == "\u200b" else "\ufffd" if "\ud800" <= found[0] <= "\udfff" else ""
+    if "\ud800" <= character <= "\udfff":
+        return "\ufffd"
+    return (
+        " " if character == "\u200b" else "" if _IS_INVISIBLE(character) else unicodedata.normalize("NFKC", character)
+    )
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 def script_runs(text: str) -> list[tuple[Script, str]]:

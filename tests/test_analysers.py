@@ -104,7 +104,7 @@ def test_analysers_train_in_worker_processes(monkeypatch):
     texts, spec = (lines("ja") + lines("ko")) * 3, "mixed:ja=sudachi,ko=kiwi"
     alone = polysim.train(texts, tokenizer=spec, workers=1, epochs=1)
     monkeypatch.setattr("polysim.corpus.segments._HELP_AFTER", 0)
-    monkeypatch.setattr("polysim.corpus.token_ids._BATCH_SIZE", 1000)
+    monkeypatch.setattr("polysim.tokenization.indexer._BATCH_SIZE", 1000)
     helped = polysim.train(texts, tokenizer=spec, workers=2, epochs=1)
     assert helped.words.keys == alone.words.keys
     assert_array_equal(helped.words.counts, alone.words.counts)

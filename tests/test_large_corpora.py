@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 import polysim
 from conftest import CORPORA, LANGUAGES, lines, run_python, write_rows
 from polysim import PolysimError, scratch
-from polysim.corpus import segments, token_ids
+from polysim.corpus import segments
+from polysim.tokenization import indexer
 from polysim.training import reading, vocabulary
 from polysim.training.options import make_options
 
@@ -19,7 +20,7 @@ TEXTS = [text for language in LANGUAGES for text in ["", *lines(language)]]
 @pytest.fixture
 def small_pieces(monkeypatch):
     for module, name, size in (
-        (token_ids, "_BATCH_SIZE", 2000),
+        (indexer, "_BATCH_SIZE", 2000),
         (reading, "_MOST_TOKENS", 300),
         (scratch, "_SMALL", 0),
         (segments, "_HELP_AFTER", 0),

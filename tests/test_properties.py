@@ -54,6 +54,18 @@ def test_tokenizers_lose_no_letters(name, text):
     assert all(letter in found for letter in letters(fitted(name).fold(text)))  # in order; n-grams repeat some
 
 
+@pytest.mark.parametrize("name", ["whitespace", "icu", "phrases", "ngram", "ngram:min_n=2,max_n=4"])
+@pytest.mark.parametrize("normalize", [True, False])
+@given(
+    several=st.lists(
+        texts | st.lists(st.sampled_from("猫のーカ물a5._-\u200d\u3099\u0301\ud800 ")).map("".join), max_size=20
+    )
+)
+def test_a_large_batch_gives_the_tokens_of_single_texts(name, normalize, several):
+    tokenizer = polysim.get_tokenizer(name, normalize=normalize, drop_punctuation=False)
+    assert tokenizer.batch([*several, "x " * 2000])[:-1] == list(map(tokenizer, several))
+
+
 @pytest.mark.parametrize("name", TOKENIZERS)
 @given(parts=st.lists(st.sampled_from([*LATIN, *HANGUL, *HALF_WIDTH, " "]), max_size=12))
 def test_equivalent_spellings_give_equal_tokens(name, parts):

@@ -10,8 +10,9 @@ import pytest
 import polysim
 from conftest import LANGUAGES, lines, run_python
 from polysim import PolysimError, get_tokenizer, tokenize
-from polysim.corpus.token_ids import PartNumbers, to_token_ids
 from polysim.kernels.parts import CompiledPartNumbers
+from polysim.ragged import Ragged
+from polysim.tokenization.indexer import Indexer, batches
 
 SHIPPED = ["whitespace", "icu", "polyglot", "ngram", "phrases", "pieces", "sudachi", "kiwi", "mixed"]
 TEXTS = [line for language in LANGUAGES for line in lines(language)]
@@ -68,21 +69,25 @@ def test_words_after_astral_characters_are_whole(name):
     assert tokenize("pages 3-5, 😀 -5.", name) == ["pages", "3", "5", "😀", "-5"]
 
 
-@pytest.mark.parametrize("numbering", [PartNumbers, CompiledPartNumbers])
+def spelt_by_ids(texts, tokenizer, numbering):
+    indexer = Indexer(tokenizer, numbering)
+    rows, tokens = Ragged.concatenate(list(map(indexer.index, batches(texts)))), indexer.tokens()
+    assert list(dict.fromkeys(rows.values.tolist())) == list(range(len(tokens)))  # in first-seen order
+    return [[tokens[token] for token in rows[row]] for row in range(len(texts))]
+
+
+@pytest.mark.parametrize("numbering", [None, CompiledPartNumbers])
 def test_token_ids_spell_the_same_tokens(tokenizer, numbering):
-    texts = [*TEXTS, *ODD, ["Ready", "made"], *TEXTS[:50]]
-    corpus = to_token_ids(texts, tokenizer, numbering=numbering)
-    spelt = [[corpus.tokens[token] for token in corpus.rows[row]] for row in range(len(texts))]
-    assert spelt == [tokenizer(text) if isinstance(text, str) else text for text in texts]
+    texts = [*TEXTS, *ODD, "ab" * 99, "ba" * 99, "a\0", "a", ["Ready", "made"], *TEXTS[:150]]
+    expected = [tokenizer(text) if isinstance(text, str) else text for text in texts]
+    assert spelt_by_ids(texts, tokenizer, numbering) == expected
 
 
-@pytest.mark.parametrize("numbering", [PartNumbers, CompiledPartNumbers])
+@pytest.mark.parametrize("numbering", [None, CompiledPartNumbers])
 def test_a_huge_line_and_a_full_cache_lose_nothing(numbering, monkeypatch):
-    monkeypatch.setattr("polysim.corpus.token_ids._CACHE_SIZE", 150_000)
+    monkeypatch.setattr("polysim.tokenization.indexer._CACHE_SIZE", 150_000)
     words = [f"w{number}" for number in np.random.default_rng(0).integers(300_000, size=400_000)]
-    corpus = to_token_ids(["a", " ".join(words), "b"], get_tokenizer("whitespace"), numbering=numbering)
-    assert corpus.rows.lengths.tolist() == [1, len(words), 1]
-    assert [corpus.tokens[token] for token in corpus.rows[1]] == words
+    assert spelt_by_ids(["a", " ".join(words), "b"], get_tokenizer("whitespace"), numbering) == [["a"], words, ["b"]]
 
 
 def test_ngram():

@@ -1,11 +1,12 @@
 """Character n-grams for Japanese and Korean, which need no dictionary and miss no word."""
 
-import functools
-from collections.abc import Callable
-from operator import itemgetter
+import numpy as np
 
 import polysim
+from polysim_plugins._runs import HANGUL, KANJI, OTHER, Array, Spans, runs, separable_kinds
 from polysim_plugins._words import split_by_script
+
+_LONGEST_IN_NUMPY = 8
 
 
 class Ngram:
@@ -21,12 +22,9 @@ class Ngram:
         if not isinstance(jamo, bool):
             raise polysim.PolysimError(f"ngram's option jamo is true or false, not {jamo!r}.")
         self._min_n, self._max_n, self._jamo = min_n, max_n, jamo
+        self.spans = None if jamo or max_n > _LONGEST_IN_NUMPY else self._spans
 
     def __call__(self, text: str) -> list[str]:
-        if text.isascii() and text.isalpha():
-            return [text]
-        if text.isascii() and text[:-1].isalpha() and text[-1] in ",.":
-            return [text[:-1], text[-1]]
         tokens: list[str] = []
         for run, japanese, hangul in split_by_script(text):
             if hangul and self._jamo:
@@ -34,18 +32,28 @@ class Ngram:
             if not (japanese or hangul) or len(run) <= self._min_n:
                 tokens.append(run)
             else:
-                cutter = _cached_cutter if len(run) <= 100 else _cutter
-                tokens += cutter(len(run), self._min_n, self._max_n)(run)
+                sizes = range(self._min_n, min(self._max_n, len(run)) + 1)
+                tokens += [run[at : at + size] for at in range(len(run)) for size in sizes if at + size <= len(run)]
         return tokens
 
-
-def _cutter(length: int, min_n: int, max_n: int) -> Callable[[str], tuple[str, ...]]:
-    """Cuts every n-gram out of a run of this length, which is over `min_n`, in one call."""
-    spans = [(start, end) for start in range(length) for end in range(start + min_n, min(start + max_n, length) + 1)]
-    return itemgetter(*(start if end == start + 1 else slice(start, end) for start, end in spans))
-
-
-_cached_cutter = functools.cache(_cutter)
+    def _spans(self, text: str, codes: Array) -> Spans:
+        kinds = np.minimum(separable_kinds(codes), KANJI)
+        starts, ends, kinds = runs(kinds, kinds[:-1] != kinds[1:])
+        lengths, whole, sizes = ends - starts, kinds > OTHER, np.arange(self._min_n, self._max_n + 1)
+        if not (is_cut := (kinds >= HANGUL) & (lengths > self._min_n)).any():
+            return starts, ends, whole
+        # A row for each place where a token starts, and a column for each size.
+        places = np.where(is_cut, lengths - self._min_n + 1, 1)
+        firsts = places.cumsum() - places
+        starts = (starts - firsts).repeat(places) + np.arange(places.sum())
+        room = np.where(is_cut, ends, 0).repeat(places) - starts
+        fits, all_ends = np.ones((len(starts), len(sizes)), bool), np.empty((len(starts), len(sizes)), np.int64)
+        for column, size in enumerate(sizes):
+            fits[:, column], all_ends[:, column] = room >= size, starts + size
+        fits[firsts[~is_cut], 0], all_ends[firsts[~is_cut], 0] = True, ends[~is_cut]
+        cells = np.flatnonzero(fits)
+        rows = cells // len(sizes)
+        return starts.take(rows), all_ends.take(cells), whole.repeat(places).take(rows)
 
 
 @polysim.hookimpl

@@ -3,11 +3,14 @@
 import os
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from polysim.embeddings.document_model import DocumentModel
-from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
-from polysim.model import Model
+
+if TYPE_CHECKING:  # so that each command imports only the models that it uses
+    from polysim.embeddings.document_model import DocumentModel
+    from polysim.embeddings.words import WordVectors
+    from polysim.model import Model
 
 
 def comma_list(names: str) -> list[str]:
@@ -87,13 +90,13 @@ def model_file(model: str) -> list[str]:
     return [model] if os.path.isfile(model) else []
 
 
-def as_doc2vec(model: Model) -> DocumentModel:
-    if not isinstance(model, DocumentModel):
+def as_doc2vec(model: "Model") -> "DocumentModel":
+    if model.kind != "documents":
         raise PolysimError(f"A {model.kind} model has no documents. Train one with the method pv-dbow or pv-dm.")
-    return model
+    return cast("DocumentModel", model)
 
 
-def words_of(model: Model, language: str | None = None) -> WordVectors:
+def words_of(model: "Model", language: str | None = None) -> "WordVectors":
     if language is not None:
         if not hasattr(model, "space"):
             raise PolysimError("Only a model made by `polysim align` has languages to choose from. Leave it out.")

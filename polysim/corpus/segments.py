@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
-from polysim.corpus.token_ids import Indexer, Numbering, Text, batches
 from polysim.errors import PolysimError
 from polysim.ragged import Ragged
-from polysim.tokenization.tokenizer import Tokenizer
+from polysim.tokenization.indexer import Indexer, PartNumbering, Text, batches
+from polysim.tokenization.tokenizer import Tokenizer, check_many
 
 _HELP_AFTER = 1.5  # seconds
 _BATCHES_EACH = 2  # in a segment
@@ -38,7 +38,7 @@ class Segment(NamedTuple):
 @dataclass
 class Producer:
     tokenizer: Tokenizer
-    numbering: Callable[[], Numbering]
+    numbering: Callable[[], PartNumbering]
     most_tokens: int
     _indexer: Indexer | None = None
 
@@ -111,6 +111,7 @@ def _unpack(packed: bytes) -> Producer:
 
 
 def _groups(texts: Iterable[Text]) -> Iterator[list[list[Text]]]:
+    check_many(texts)
     remaining = batches(texts)
     return iter(lambda: list(islice(remaining, _BATCHES_EACH)), [])
 

@@ -33,9 +33,11 @@ def check_min_count(counts: Ints, min_count: int) -> None:
         )
 
 
-def frequent_first(corpus: TokenIds, min_count: int = 1, max_vocab_size: int | None = None) -> Ints:
-    """The ids of the tokens to keep, most frequent first and first seen among equals."""
+def most_frequent(corpus: TokenIds, min_count: int, max_vocab_size: int | None) -> Ints:
+    """The ids of the tokens to keep. Among equals, the first seen stay."""
     check_has_tokens(corpus)
+    if min_count == 1 and max_vocab_size is None:
+        return np.arange(len(corpus.tokens))
     counts = corpus.counts()
     check_min_count(counts, min_count)
     return ranked(counts, min_count)[:max_vocab_size]
@@ -50,8 +52,11 @@ def keep_only(corpus: TokenIds, kept: Ints) -> TokenIds:
     """Number the `kept` tokens in the order given, and drop the others."""
     numbers = np.full(len(corpus.tokens), -1, np.int32)
     numbers[kept] = np.arange(len(kept))
-    return TokenIds([corpus.tokens[token] for token in kept.tolist()], corpus.rows.renumber(numbers))
+    return TokenIds(np.array(corpus.tokens, object).take(kept).tolist(), corpus.rows.renumber(numbers))
 
 
 def alphabetical(corpus: TokenIds, ids: Ints) -> Ints:
-    return np.array(sorted(ids.tolist(), key=corpus.tokens.__getitem__), np.int64)
+    # NumPy sorts by the first letters, which leaves little for Python to do.
+    letters = np.array(corpus.tokens, "U3").view(np.uint32).reshape(-1, 3).take(ids, axis=0).astype(np.int64)
+    nearly = ids.take(np.argsort(letters[:, 0] << 42 | letters[:, 1] << 21 | letters[:, 2]))
+    return np.array(sorted(nearly.tolist(), key=corpus.tokens.__getitem__), np.int64)

@@ -34,7 +34,8 @@ def weighted_sums(table: Table, rows: Ragged, weights: Floats | None = None) -> 
             texts = order[start : min(start + together, last)]
             for column in range(0, length, _LONGEST_SUM):
                 places = rows.offsets[texts, None] + np.arange(column, min(column + _LONGEST_SUM, length))
-                sums[texts] += _sum_block(table, rows.values[places], weights[places])
+                block = _sum_block(table, rows.values.take(places), weights.take(places))
+                sums[texts] = sums[texts] + block if column else block
     return sums
 
 

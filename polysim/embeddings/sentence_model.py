@@ -26,7 +26,7 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
 if TYPE_CHECKING:
     from polysim.embeddings.bulk_encoding import BulkEncoder
 
-_COMPILE_AFTER = 1_500_000  # characters, which NumPy encodes in about the time that loading Numba takes
+_COMPILE_AFTER = 5_000_000  # characters, on which the kernel saves about the time that loading Numba takes
 _FEWEST_FOR_KERNEL = 1000  # characters, to repay starting a thread
 _FINE_UNIT = 2.0**-20
 _BATCH_TOKENS = 1 << 17  # bounds the working memory

@@ -11,7 +11,7 @@ from polysim.layout import check_shape
 from polysim.metrics import unit_rows
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
-from polysim.text import to_jamo
+from polysim.text import code_points, to_jamo
 
 _FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)
 _WORDS_AT_A_TIME = 4096
@@ -42,7 +42,7 @@ class Ngrams:
         data = np.frombuffer(joined.encode(errors="surrogatepass") + bytes(3), np.int8)
         first_bytes = np.flatnonzero(data[:-2] & -64 != -128)  # of each character, and one past the end
         sizes, signed = np.diff(first_bytes), data.astype(np.uint32)  # fastText extends each byte's sign
-        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+        codes = code_points(joined)
         letters = np.ones(len(codes), np.int16) if self.buckets else _LETTERS[_STARTS.searchsorted(codes, "right") - 1]
         ends = lengths.cumsum()
         remaining = ends.repeat(lengths) - np.arange(len(codes))

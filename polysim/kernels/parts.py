@@ -1,7 +1,4 @@
-"""Numbers the space-separated parts of texts without making a Python string of each.
-
-It gives the token ids that `corpus.token_ids.PartNumbers` gives, many times faster, for those that load Numba.
-"""
+"""Numbers the space-separated parts of texts without making a Python string of each."""
 
 from typing import NamedTuple
 

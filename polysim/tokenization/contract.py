@@ -44,7 +44,7 @@ class TokenizerContract:
     keeps_letters: ClassVar[bool] = True
 
     def test_a_batch_equals_its_texts_one_by_one(self) -> None:
-        texts = _TEXTS + _ODD_TEXTS
+        texts = (_TEXTS + _ODD_TEXTS) * 20  # a small batch does not use `spans`
         _expect(self._split.batch(texts), list(map(self._split, texts)), "A batch differs from single calls")
         _expect(self._split.batch([]), [], "An empty batch has tokens")
 

@@ -4,12 +4,16 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from polysim import text as unicode
 from polysim.errors import PolysimError, check_choice, excerpt
+from polysim.ragged import Ragged
 from polysim.tokenization.hooks import Split
+from polysim.tokenization.indexer import FEWEST_FOR_SPANS, Indexer, batches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,13 +76,19 @@ class Tokenizer:
         if not hasattr(self.plugin, "fit"):
             return self
         plugin: Any = copy.deepcopy(self.plugin)
-        with self._blaming_plugin():
-            plugin.fit(self._prepare([text])[0] for text in texts)
+        with self.blaming_plugin():
+            plugin.fit(self.prepare([text])[0] for text in texts)
         return replace(self, plugin=plugin)
 
     def batch(self, texts: Iterable[str]) -> list[list[str]]:
         """The tokens of each text."""
-        return [list(filter(None, self.finish(row))) for row in self.split(list_texts(texts))]
+        listed = list_texts(texts)
+        if not self.splits_on_whitespace or sum(map(len, listed)) < FEWEST_FOR_SPANS:
+            return [list(filter(None, self.finish(row))) for row in self.split(listed)]
+        indexer = Indexer(self)
+        rows = Ragged.concatenate(list(map(indexer.index, batches(listed))))
+        tokens = np.array(indexer.tokens(), object).take(rows.values).tolist()
+        return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
     def fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
@@ -86,10 +96,12 @@ class Tokenizer:
 
     def split(self, texts: list[str]) -> list[list[str]]:
         """What the plugin makes of each text. `finish` is still to be applied."""
-        prepared = self._prepare(texts)
-        with self._blaming_plugin():
+        return self.run_plugin(self.prepare(texts))
+
+    def run_plugin(self, texts: list[str]) -> list[list[str]]:
+        with self.blaming_plugin():
             batch = getattr(self.plugin, "batch", None)
-            rows = list(batch(prepared) if batch else map(self.plugin, prepared))
+            rows = list(batch(texts) if batch else map(self.plugin, texts))
         if len(rows) != len(texts):
             raise PolysimError(
                 f"The tokenizer {self.label!r} gave {len(rows)} results for {len(texts)} texts. "
@@ -117,11 +129,11 @@ class Tokenizer:
         texts = unicode.normalize_all(texts) if self.steps.normalize else texts
         return list(map(str.casefold, texts)) if self.steps.casefold and not keep_case else texts
 
-    def _prepare(self, texts: list[str]) -> list[str]:
+    def prepare(self, texts: list[str]) -> list[str]:
         return texts if self._sees == "raw" else self.fold_all(texts, keep_case=self._sees == "cased")
 
     @contextmanager
-    def _blaming_plugin(self) -> Iterator[None]:
+    def blaming_plugin(self) -> Iterator[None]:
         try:
             yield
         except PolysimError:

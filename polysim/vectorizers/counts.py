@@ -8,7 +8,7 @@ import numpy as np
 
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import Text, TokenIds
-from polysim.corpus.vocabulary import NoTokensError, alphabetical, frequent_first
+from polysim.corpus.vocabulary import NoTokensError, alphabetical, most_frequent
 from polysim.errors import check_choice, check_count
 from polysim.layout import check_shape
 from polysim.metrics import Rows, unit_rows
@@ -70,7 +70,7 @@ class Vectorizer(Estimator, Model):
             check_count("max_vocab_size", self.max_vocab_size)
 
     def _choose_tokens(self, corpus: TokenIds) -> Ints:
-        return alphabetical(corpus, frequent_first(corpus, self.min_count, self.max_vocab_size))
+        return alphabetical(corpus, most_frequent(corpus, self.min_count, self.max_vocab_size))
 
     def _unscaled(self, rows: Ragged) -> Rows:
         return self._from_ids(rows)
