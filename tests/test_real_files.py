@@ -105,6 +105,11 @@ def test_a_workbooks_values_and_rows(tmp_path):
     assert [pair[:3] for pair in read_pairs(pairs)] == [("cat", "猫", 2), ("dog", "犬", 3)]
 
 
+def test_a_first_column_of_codes_gives_the_ids(tmp_path, cli):
+    path = delimited(tmp_path / "a.csv", [["Ticket", "What happened"], ["T-8", TEXTS[0]], ["T-19", TEXTS[0]]])
+    assert [row["id"] for row in json.loads(cli("dedupe", path, "--json").out)] == ["T-8", "T-19"]
+
+
 def test_a_sheet_of_notes_is_passed_over_aloud(tmp_path):
     path = workbook(tmp_path / "a.xlsx", ("Read me", [["Exported on Monday"]]), ("Data", ROWS))
     with pytest.warns(PolysimWarning, match="Read me"):
@@ -180,6 +185,11 @@ def test_standard_input(tmp_path, name, cli):
     json_lines(file, rows) if name == "a.jsonl" else delimited(file, rows, "," if name == "a.csv" else "\t", "cp932")
     piped = command("compare", "--pairs", "-", "-m", "tfidf", input=file.read_bytes())
     assert piped.stdout.decode() == cli("compare", "--pairs", file, "-m", "tfidf").out != ""
+
+
+def test_tokenizing_a_file(tmp_path, cli):
+    printed = cli("tokenize", "--file", delimited(tmp_path / "a.csv", ROWS), "-t", "icu").out
+    assert printed.splitlines() == [" ".join(polysim.tokenize(text, "icu")) for text in TEXTS]
 
 
 def test_a_bad_byte_on_standard_input_has_a_line():

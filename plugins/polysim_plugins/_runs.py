@@ -42,7 +42,12 @@ def stretches_with(places: Array, inside: Array) -> Array:
     found = edges.searchsorted(places, "right")
     found = found[np.diff(found, prepend=0) > 0]
     starts, lengths = edges.take(found - 1), edges.take(found) - edges.take(found - 1)
-    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
+    return count_from(starts, lengths)
+
+
+def count_from(starts: Array, lengths: Array) -> Array:
+    """Each start and the numbers after it, so many in all."""
+    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())  # type: ignore[no-any-return]
 
 
 def separable_kinds(codes: Array) -> Array:

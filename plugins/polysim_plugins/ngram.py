@@ -3,7 +3,7 @@
 import numpy as np
 
 import polysim
-from polysim_plugins._runs import HANGUL, KANJI, OTHER, Array, Spans, runs, separable_kinds
+from polysim_plugins._runs import HANGUL, KANJI, OTHER, Array, Spans, count_from, runs, separable_kinds
 from polysim_plugins._words import split_by_script
 
 _LONGEST_IN_NUMPY = 8
@@ -45,7 +45,7 @@ class Ngram:
         # A row for each place where a token starts, and a column for each size.
         places = np.where(is_cut, lengths - self._min_n + 1, 1)
         firsts = places.cumsum() - places
-        starts = (starts - firsts).repeat(places) + np.arange(places.sum())
+        starts = count_from(starts, places)
         room = np.where(is_cut, ends, 0).repeat(places) - starts
         fits, all_ends = np.ones((len(starts), len(sizes)), bool), np.empty((len(starts), len(sizes)), np.int64)
         for column, size in enumerate(sizes):

@@ -13,6 +13,9 @@ if TYPE_CHECKING:  # so that each command imports only the models that it uses
     from polysim.model import Model
 
 
+READABLE = "a text on each line, or a .csv, .tsv, .jsonl or .xlsx table; a folder of those; or - for standard input"
+
+
 def comma_list(names: str) -> list[str]:
     return names.split(",")
 
@@ -36,14 +39,18 @@ def add_results(parser: ArgumentParser, *flags: str) -> None:
 
 def add_column(parser: ArgumentParser, of: str = "") -> None:
     parser.add_argument(
-        "--column", metavar="NAME", help=f"the column of texts{of}, by name or by number from 1 (default: found)"
+        "--column",
+        metavar="NAME",
+        help=f"the column of texts{of}, by name or by number from 1 (default: the obvious one)",
     )
 
 
 def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
     add_column(parser, of)
     parser.add_argument(
-        "--id", metavar="NAME", help=f"the column of ids{of}, or line (default: found, or else the line)"
+        "--id",
+        metavar="NAME",
+        help=f"the column of ids{of}, or `line` for line numbers (default: the obvious one, if any)",
     )
     add_encoding(parser)
 

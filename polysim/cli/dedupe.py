@@ -17,7 +17,7 @@ _NAMES = ("group", "id", "action", "score", "differs", "text")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("file", type=Path, metavar="FILE", help=arguments.READABLE)
     parser.add_argument("-o", "--output", dest="cleaned", type=Path, metavar="FILE", help="write the rows that remain")
     parser.add_argument(
         "--threshold",

@@ -12,7 +12,7 @@ from polysim.search.index import Index
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=arguments.READABLE)
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where the index is kept")
     parser.add_argument(
         "-m",

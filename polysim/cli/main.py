@@ -28,7 +28,7 @@ COMMANDS = {
     "retrofit": "pull word vectors toward related words",
     "convert": "save another tool's word vectors as a model",
     "export": "write word vectors for other tools",
-    "tokenize": "show how a text is split",
+    "tokenize": "split texts into tokens",
     "tokenizers": "list the tokenizers and their plugins",
 }
 
@@ -72,6 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> None:
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments or ["--help"])
     name = arguments[0]
@@ -84,9 +86,13 @@ def _run(arguments: list[str]) -> None:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = _Parser(prog="polysim", description=polysim.__doc__)
+    commands = "".join(f"\n  {name:12}{summary}" for name, summary in COMMANDS.items())
+    parser = _Parser(
+        prog="polysim",
+        description=f"{polysim.__doc__}\n\ncommands:{commands}",
+        epilog="`polysim COMMAND --help` lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        usage="polysim COMMAND ...",
+    )
     parser.add_argument("--version", action="version", version=f"polysim {polysim.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
     return parser

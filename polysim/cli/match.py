@@ -16,7 +16,7 @@ from polysim.search.matching import MARGIN, THRESHOLD, Match, match
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs=2, type=Path, metavar="FILE")
+    parser.add_argument("files", nargs=2, type=Path, metavar="FILE", help=arguments.READABLE)
     parser.add_argument("-k", type=int, default=1, metavar="N", help="the most partners for a row (default: 1)")
     parser.add_argument("--one-to-one", action="store_true", help="use no row of the second file twice")
     parser.add_argument(

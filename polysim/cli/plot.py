@@ -14,7 +14,7 @@ _LABEL_NAMES = ("label", "category", "class", "topic", "ラベル", "カテゴ�
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=arguments.READABLE)
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="an .html, .svg or .png file")
     parser.add_argument("--words", type=int, metavar="N", help="in place of a file, the model's most frequent words")
     parser.add_argument(

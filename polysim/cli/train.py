@@ -1,4 +1,4 @@
-"""Train a model on text files (one text a line; also .gz, .bz2, .xz) or on tables (.tsv, .csv, .jsonl)."""
+"""Train a model on your own text: `train corpus.txt -o model`, then `neighbors WORD -m model`."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
@@ -14,7 +14,7 @@ from polysim.training.train import train
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=arguments.READABLE)
     arguments.add_model_output(parser)
     parser.add_argument("--method", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram, or as --init)")
     arguments.add_tokenizer(parser, _by_method({name: kind.default_tokenizer for name, kind in METHODS.items()}))
@@ -36,8 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     group = parser.add_argument_group("options of the methods")
     for name, option in every_option().items():
-        shown = _by_method({method: _default(method, name) for method in METHODS if name in declared(method)})
-        flag, about = f"--{name.replace('_', '-')}", f"{option.help} (default: {shown})"
+        defaults = {method: _default(method, name) for method in METHODS if name in declared(method)}
+        only = f"{', '.join(defaults)}: " if 2 * len(defaults) <= len(METHODS) else ""
+        flag, about = f"--{name.replace('_', '-')}", f"{only}{option.help} (default: {_by_method(defaults)})"
         if option.type is bool:
             group.add_argument(flag, action=BooleanOptionalAction, help=about)
         else:
@@ -84,6 +85,5 @@ def _by_method(defaults: dict[str, object]) -> str:
     methods: dict[object, list[str]] = {}
     for method, value in defaults.items():
         methods.setdefault(value, []).append(method)
-    if len(methods) == 1 and len(defaults) == len(METHODS):
-        return str(next(iter(methods)))
-    return "; ".join(f"{value} for {', '.join(names)}" for value, names in methods.items())
+    usual, *others = sorted(methods, key=lambda value: -len(methods[value]))
+    return "; ".join([str(usual), *(f"for {', '.join(methods[value])}, {value}" for value in others)])

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from polysim.corpus.columns import named_column, text_column
-from polysim.corpus.headers import fold_name
+from polysim.corpus.headers import are_codes, fold_name
 from polysim.corpus.reader import Record, plain_records, table_records
 from polysim.corpus.rows import Row
 from polysim.corpus.tables import Format, Table, open_contents, padded, parse_table
@@ -123,4 +123,5 @@ def _find_ids(table: Table, rows: tuple[Row, ...], text_at: int) -> int | None:
     is_key = text_at != first and len(cells) == len(rows) and all(cells) and not any(map(_SPACE.search, cells))
     # Without a header, a few rows with a different label each look the same. Ids have digits, and labels seldom do.
     is_named = all(re.search(r"\d", cell) for cell in cells) if name.isdigit() else _ID_NAME.fullmatch(name)
-    return first if is_key and is_named else None
+    is_code = min(cells)[:1].isalpha() and is_key and are_codes(cells)
+    return first if is_key and (is_named or is_code) else None

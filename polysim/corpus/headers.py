@@ -54,12 +54,15 @@ def _is_header(row: Row, below: list[Row], requested: set[str]) -> bool:
 
 
 def _are_numbers_or_codes(above: str, column: list[list[str]]) -> bool:
-    """Codes are of one pattern, as T-1 and T-2 or dates are."""
     cells = [cell for found in column for cell in found if cell]
     if 2 * len(cells) <= len(column):
         return False
     if all(parse_number(cell) is not None for cell in cells):
         return True
+    return len(cells) > 1 and are_codes(cells) and not _DIGITS.search(above)
+
+
+def are_codes(cells: Iterable[str]) -> bool:
+    """Whether they are of one pattern, as T-1 and T-2 or dates are."""
     pattern, *others = {_DIGITS.sub("0", cell) for cell in cells}
-    is_code = "0" in pattern and pattern.isascii() and " " not in pattern
-    return is_code and not others and len(cells) > 1 and not _DIGITS.search(above)
+    return not others and "0" in pattern and pattern.isascii() and " " not in pattern

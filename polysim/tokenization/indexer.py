@@ -87,7 +87,7 @@ class Indexer:
             spans = Spans(*cut(text, codes)) if cut else spans_between_spaces(codes)
         numbers, firsts = self._spans.number(text, codes, spans)
         text_starts = Ragged.from_lengths(codes, list(map(len, texts))).offsets + np.arange(len(texts) + 1)
-        new = self._index_pieces(text, Spans(*(column.take(firsts) for column in spans)))
+        new = self._index_pieces(text, Spans._make(column.take(firsts) for column in spans))
         return self._of_spans.expand(Ragged(numbers, spans.starts.searchsorted(text_starts)), new)
 
     def _index_pieces(self, text: str, spans: Spans) -> Ragged:

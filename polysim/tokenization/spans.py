@@ -79,7 +79,7 @@ def _hashes(text: str, codes: Ints, spans: Spans) -> Ints:
     for long in np.flatnonzero(ends - starts > _LONGEST_HASHED).tolist():
         hashes[long] = hash(text[starts[long] : ends[long]]) % 2**64
     hashes += whole * GOLDEN
-    return np.maximum(hashes, 1, out=hashes)  # type: ignore[no-any-return]
+    return np.maximum(hashes, 1, out=hashes)
 
 
 @functools.lru_cache(maxsize=2)
