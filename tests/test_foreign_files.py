@@ -69,7 +69,7 @@ def test_gensim_and_polysim_read_an_export(name, format, tmp_path):
         polysim.export(words, tmp_path / name, format)
     read = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=name == "v.bin", no_header=format == "glove")
     again = polysim.load(tmp_path / name).words
-    assert read.index_to_key == again.keys == ["a_b", "new_york_", "new_york", "\u3000", "猫", "고양이"]
+    assert read.index_to_key == again.keys == ["猫", "고양이", "new_york_", "new_york", "a_b", "\u3000"]
     assert_array_equal(read.vectors, words.vectors)
     assert_array_equal(again.vectors, words.vectors)
 
@@ -100,7 +100,7 @@ def test_the_projector_gets_a_label_for_each_row(tmp_path):
     for _ in range(2):
         with pytest.warns(PolysimWarning, match="renamed"):
             polysim.export(words, tmp_path, "tensorboard")
-    assert (tmp_path / "metadata.tsv").read_text("utf-8").split("\n") == ["a_b", "new york", "_", "猫", ""]
+    assert (tmp_path / "metadata.tsv").read_text("utf-8").split("\n") == ["猫", "new york", "a_b", "_", ""]
     assert_array_equal(np.loadtxt(tmp_path / "vectors.tsv", np.float32, delimiter="\t"), words.vectors)
     (tmp_path / "projector_config.pbtxt").write_text("mine")
     with pytest.raises(PolysimError, match="another projector's files"):

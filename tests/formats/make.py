@@ -24,6 +24,7 @@ def models():
     yield "sentences-int4", polysim.train(pairs, "pairs", vector_size=32, min_count=2, precision="int4")
     yield "aligned", polysim.align([english, korean], dictionary)
     yield "bow", polysim.train(EN, "bow")
+    yield "bow-mixed", polysim.train(EN + JA + KO, "bow", tokenizer="mixed:ja=ngram,ko=phrases,stop_words=en")
     yield "tfidf", polysim.train(JA + KO, "tfidf")
     yield "cooccurrence", polysim.CooccurrenceVectorizer().fit(EN)
 
