@@ -60,7 +60,12 @@ class Crossings:
         if (table == np.float32(otherwise)).all():
             return None
         square = table.reshape(len(SCRIPTS), -1)
-        return square[self._a, self._b] if self._paired else square.take(self._b, axis=1).take(self._a, axis=0)
+        if self._paired:
+            return square[self._a, self._b]
+        rows = square.take(self._b, axis=1)
+        if (self._a == self._a[0]).all():
+            return np.broadcast_to(rows[self._a[0]], (len(self._a), len(self._b)))
+        return rows.take(self._a, axis=0)
 
     def calibrate(self, cosines: Floats, model: Model) -> Floats:
         """Make up for what translation costs, in place.
@@ -77,8 +82,9 @@ class Crossings:
         if scales is not None:
             cosines *= scales
             matrix, scales = np.atleast_2d(cosines, scales)
-            high = where_true(matrix > _KNEE)
-            matrix[high] = _KNEE + (matrix[high] - _KNEE) * (1 - _KNEE) / (scales[high] - _KNEE)
+            if matrix.max() > _KNEE:
+                high = where_true(matrix > _KNEE)
+                matrix[high] = _KNEE + (matrix[high] - _KNEE) * (1 - _KNEE) / (scales[high] - _KNEE)
             if cosines.min() < -1:
                 np.maximum(cosines, -1, out=cosines)
         return cosines

@@ -12,16 +12,30 @@ from polysim.memory import SMALLER_TABLES, aligned_zeros
 from polysim.ragged import Floats, Ints
 
 
-def choose_device(name: str, prefer_gpu: bool = False) -> torch.device:
+def choose_device(name: str, prefer_gpu: bool = False, *, to_train: bool = False) -> torch.device:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d{1,2})?", str(name)):
         raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
-    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    present = {
+        "cpu": 1,
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,  # the driver may be too old
+        "mps": int(torch.backends.mps.is_available() and (not to_train or _has_bags("mps"))),
+    }
     if name == "auto":
         return torch.device(next(kind for kind in ("cuda", "mps", "cpu") if present[kind]) if prefer_gpu else "cpu")
     device = torch.device(str(name))
     if (device.index or 0) >= present[device.type]:
         raise PolysimError(f"PyTorch {torch.__version__} finds no device {name} here. Use the device cpu or auto.")
     return device
+
+
+def _has_bags(device: str) -> bool:
+    """Every step starts with this operation, which older releases of torch lack on mps."""
+    try:
+        rows, table = torch.zeros(1, 1, dtype=torch.int64, device=device), torch.zeros(1, 1, device=device)
+        torch.nn.functional.embedding_bag(rows, table)
+    except NotImplementedError:
+        return False
+    return True
 
 
 def describe(device: torch.device) -> str:

@@ -76,18 +76,23 @@ def files_in(*given: Path) -> list[Path]:
     return files
 
 
-def open_compressed(path: Path, suffix: str, mode: str) -> Any:
+@contextmanager
+def open_compressed(path: Path, suffix: str, mode: str) -> Iterator[Any]:
     """Open a binary file through the compression that `suffix` names, if any."""
-    module = _COMPRESSORS.get(suffix.lower())
-    return importlib.import_module(module).open(path, mode) if module else path.open(mode)
+    with os.fdopen(os.dup(sys.stdin.fileno()), mode) if path == _STANDARD_INPUT else path.open(mode) as file:
+        if (name := _COMPRESSORS.get(suffix.lower())) is None:
+            yield file
+            return
+        module = importlib.import_module(name)
+        # Given no name, gzip would record that of a scratch file.
+        with module.GzipFile("", mode, fileobj=file) if name == "gzip" else module.open(file, mode) as unpacked:
+            yield unpacked
 
 
 @contextmanager
 def open_binary(path: Path) -> Iterator["io.BufferedReader"]:
     try:
-        is_piped = path == _STANDARD_INPUT
-        source = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if is_piped else open_compressed(path, path.suffix, "rb")
-        with io.BufferedReader(source, _SNIFFED_BYTES) as file:
+        with open_compressed(path, path.suffix, "rb") as source, io.BufferedReader(source, _SNIFFED_BYTES) as file:
             yield file
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
@@ -151,8 +156,13 @@ def _list_folder(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith(_NOT_THE_USERS))
         found += [Path(parent, name) for name in sorted(names) if not name.startswith(_NOT_THE_USERS)]
     is_read = {file: os.path.isfile(file) and format_suffix(file) in _READ_IN_A_FOLDER for file in found}
-    if not (files := [file for file in found if is_read[file] and file.stat().st_size]):
+    if not (files := [file for file in found if is_read[file] and not _is_blank(file)]):
         raise PolysimError(f"{folder} has no .txt, .md, .csv, .tsv, .jsonl or .xlsx files. Name the files to read.")
     if others := [file for file in found if not is_read[file]]:
         notify(f"{len(others):,} files, such as {others[0]}, are of other kinds and were left out unless named.")
     return files
+
+
+def _is_blank(file: Path) -> bool:
+    """Editors save an empty document as a line end, a byte-order mark or nothing."""
+    return file.stat().st_size <= 16 and not file.read_bytes().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -15,6 +16,9 @@ ROOT = Path(__file__).parent.parent
 CORPORA = ROOT / "corpora"
 LANGUAGES = ("en", "ja", "ko")
 SMALL_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that send it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def lines(language):

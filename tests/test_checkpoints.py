@@ -129,3 +129,13 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_run(ctrl_c_at, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert sorted(file.name for file in tmp_path.glob("[ap]*")) == files
     assert_equal_models(polysim.train(lines("en"), resume=True, **options), finished)
+
+
+@pytest.mark.parametrize("method", ["skipgram", "pairs"])
+def test_a_long_run_that_has_ended_need_not_be_repeated(method, tmp_path, monkeypatch):
+    monkeypatch.setattr("polysim.training.checkpoints._WORTH_SAVING", 0)
+    corpus = translations("en", "ja")[:99] if method == "pairs" else lines("en")
+    first = polysim.train(corpus, method, epochs=2, workers=2, checkpoint=tmp_path)
+    monkeypatch.setattr(Progress, "finish_epoch", lambda *_: pytest.fail("it trained again"))
+    again = polysim.train(corpus, method, epochs=2, workers=2, checkpoint=tmp_path, resume=True)
+    assert_array_equal(again.encode(lines("en")[:9]), first.encode(lines("en")[:9]))

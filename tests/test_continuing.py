@@ -54,6 +54,10 @@ def test_doc2vec_takes_new_documents(method):
 def test_doc2vec_numbers_new_documents_after_the_old():
     start = polysim.train(["a b", "b c"], "pv-dm")
     assert polysim.train(["c d"], init=start).documents.keys == ["0", "1", "2"]
+    from_one = polysim.train(["a b", "b c"], "pv-dm", tags=[1, 2])
+    assert polysim.train(["c d"], init=from_one).documents.keys == ["1", "2", "3"]
+    with pytest.raises(PolysimError, match="nothing would tie"):
+        polysim.train(["c d"], init=polysim.train(["a b", "b c"], "pv-dbow", hs=True))
 
 
 @pytest.mark.parametrize(

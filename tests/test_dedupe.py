@@ -40,6 +40,8 @@ def verdict(a, b, **options):
         ("쌀 5kg", "米 50kg", "number"),
         ("Cable AB-1234 is in stock", "Cable AC-1234 is in stock", "code"),
         ("型番X200Aの在庫", "型番X200Bの在庫", "code"),
+        ("Cotton shirt 48213BK", "Cotton shirt 48213RD", "code"),
+        ("Meet me in room 12A", "Meet me in room 12B", "code"),
         ("Cotton shirt, size M", "Cotton shirt, size L", "code"),
         ("ビタミンCの錠剤", "ビタミンDの錠剤", "code"),
         ("I can log in to my account", "I can’t log in to my account", "negation"),

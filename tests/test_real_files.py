@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -84,6 +85,10 @@ def test_every_way_of_saving_a_table(tmp_path, save):
         ("a.tsv", '1\t"never closed\n\n2\tlast', ['"never closed', "last"]),
         ("a.csv", "Ticket,What happened\nT-1,It broke down\nT-2,It is late\n", ["It broke down", "It is late"]),
         ("a.csv", "My sentences\n\nText\nfirst one\nsecond one\n", ["first one", "second one"]),
+        ("a.csv", ",Remark\n0,hello\n1,world\n", ["hello", "world"]),
+        ("a.csv", "Report,2024-05-01\nid,text\n1,hello\n", ["hello"]),
+        ("a.csv", "id,text,2023\na,hello,5\n", ["hello"]),
+        ("a.csv", "name,url\nBlue mug,https://shop.example.com/products/blue-mug-1234\n", ["Blue mug"]),
         ("a.csv", "cat\ntext\ndog\n", ["cat", "text", "dog"]),
         ("a.txt", "\tindented\n\tagain\n", ["indented", "again"]),
         ("a.txt", "one\ttwo\nthree\tfour\n", ["one\ttwo", "three\tfour"]),
@@ -140,6 +145,7 @@ def test_workbooks_that_cannot_be_read(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("a.csv", b"id,text\n1,Hello, world\n2,Good day, all\n3,Hi", "line 2 has more cells"),
         ("a.pdf", b"%PDF-1.4\nwords", "not text, but application/pdf"),
         ("a.txt", gzip.compress(b"words"), "not text, but application/gzip"),
         ("a.jsonl", b'[{"text": "x"}, {"text": "y"}]', "one object on each line"),
@@ -159,6 +165,7 @@ def test_a_folder(tmp_path, cli):
     (folder / "b.txt").write_bytes("\n".join(lines("ja")[:9]).encode("cp932"))
     (folder.parent / "a.txt.gz").write_bytes(gzip.compress(lines("ja")[0].encode()))
     (folder / "loop").symlink_to(folder.parent)
+    (folder / "blank.txt").write_text("\n", "utf-8-sig")
     for name in (".DS_Store", "~$open.xlsx", "photo.png"):
         (folder / name).write_bytes(b"\x89\x00")
     with pytest.warns(PolysimWarning, match="1 files, such as .*photo.png"):
@@ -185,6 +192,36 @@ def test_standard_input(tmp_path, name, cli):
     json_lines(file, rows) if name == "a.jsonl" else delimited(file, rows, "," if name == "a.csv" else "\t", "cp932")
     piped = command("compare", "--pairs", "-", "-m", "tfidf", input=file.read_bytes())
     assert piped.stdout.decode() == cli("compare", "--pairs", file, "-m", "tfidf").out != ""
+
+
+def test_several_columns_of_a_pipe(tmp_path):
+    command("train", "-", "--columns", "en,ja", "--method", "bow", "-o", tmp_path, input="en,ja\ncat,猫\n".encode())
+    assert list(polysim.load(tmp_path).vocabulary_) == ["cat", "猫"]
+
+
+def test_cleaning_changes_no_value_and_adds_no_header(tmp_path, cli):
+    (folder := tmp_path / "shards").mkdir()
+    rows = ['{"id": 1, "text": "cat", "tags": ["a"]}', '{"id": 2, "text": "rain", "x": null}']
+    for number, row in enumerate(rows):
+        (folder / f"{number}.jsonl").write_text(row)
+    assert cli("dedupe", folder, "-o", tmp_path / "clean.jsonl.gz").code == 0
+    assert gzip.decompress(packed := (tmp_path / "clean.jsonl.gz").read_bytes()).decode().splitlines() == rows
+    assert b"partial" not in packed
+    assert cli("dedupe", delimited(tmp_path / "a.csv", ROWS[1:3]), "-o", tmp_path / "a.xlsx").code == 0
+    assert list(map(list, openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)) == ROWS[1:3]
+
+
+def test_rows_without_ids_cannot_be_replaced(tmp_path, cli):
+    file = write_rows(tmp_path / "a.txt", [["cat"], ["rain"]])
+    assert cli("index", file, "-m", "bm25", "-o", tmp_path / "index").code == 0
+    assert "has no ids" in cli("index", file, "--replace", "-o", tmp_path / "index").err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_to_a_full_disk():
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([sys.executable, "-m", "polysim", "tokenize", "a"], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr.count(b"\n")) == (1, 1)
 
 
 def test_tokenizing_a_file(tmp_path, cli):

@@ -119,6 +119,7 @@ def test_a_link_out_of_the_folder_is_not_followed(english_folder, tmp_path, patt
         ({"steps": {"stop_words": "SECRET"}}, None),
         ({"name": "mixed", "options": {"ja": "icu:stop_words=SECRET"}}, {}),
         ({"name": "mixed", "options": {"ja": "hf", "ja.name": "SECRET", "ko.stop_words": "SECRET"}}, None),
+        ({"name": "mixed", "options": {"ja": 0, "ja.stop_words": "SECRET"}}, None),
         ({"name": "sudachi", "options": {"dictionary": "SECRET"}}, None),
     ],
 )

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import polysim
 from polysim_plugins._words import cut_at
 
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -24,7 +27,7 @@ class HuggingFace:
     def __init__(self, name: str | os.PathLike[str]) -> None:
         # Nothing is opened yet: a saved model assigns `state`, and its `name` is then only a label.
         self._name, self._engine = os.fspath(name), None
-        self.saved_options = {"name": Path(name).name if os.path.exists(name) else self._name}
+        self.saved_options = {"name": self._name if _HUB_NAME.fullmatch(self._name) else Path(name).name}
 
     @property
     def state(self) -> str:
@@ -34,16 +37,16 @@ class HuggingFace:
     def state(self, state: str) -> None:
         from tokenizers import Tokenizer
 
-        try:
+        with _reporting_invalid():
             self._engine = _reading_whole(Tokenizer.from_str(state))
-        except Exception as error:  # the library raises nothing narrower
-            raise ValueError(f"its Hugging Face tokenizer is not valid: {error}") from error
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
 
     def batch(self, texts: list[str]) -> list[list[str]]:
-        encoded = self._loaded().encode_batch([_SURROGATE.sub(" ", text) for text in texts], add_special_tokens=False)
+        engine = self._loaded()
+        with _reporting_invalid():
+            encoded = engine.encode_batch([_SURROGATE.sub(" ", text) for text in texts], add_special_tokens=False)
         return [
             cut_at(text, sorted({0, *chain.from_iterable(pieces.offsets), len(text)}))
             for text, pieces in zip(texts, encoded, strict=True)
@@ -76,6 +79,16 @@ def _open(name: str) -> Any:
         except ImportError:
             raise error from None
     return AutoTokenizer.from_pretrained(name, trust_remote_code=False).backend_tokenizer
+
+
+@contextmanager
+def _reporting_invalid() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in the library's Rust is not an Exception
+        raise ValueError(f"its Hugging Face tokenizer is not valid: {error}") from error
 
 
 def _reading_whole(engine: Any) -> Any:

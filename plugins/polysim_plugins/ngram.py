@@ -15,9 +15,9 @@ class Ngram:
     splits_on_whitespace = True
 
     def __init__(self, min_n: int = 1, max_n: int = 2, jamo: bool = False) -> None:
-        if type(min_n) is not int or type(max_n) is not int or not 1 <= min_n <= max_n:
+        if type(min_n) is not int or type(max_n) is not int or not 1 <= min_n <= max_n <= 32:
             raise polysim.PolysimError(
-                f"ngram needs whole numbers with 1 <= min_n <= max_n, not min_n={min_n!r} and max_n={max_n!r}."
+                f"ngram needs whole numbers with 1 <= min_n <= max_n <= 32, not min_n={min_n!r} and max_n={max_n!r}."
             )
         if not isinstance(jamo, bool):
             raise polysim.PolysimError(f"ngram's option jamo is true or false, not {jamo!r}.")

@@ -48,6 +48,11 @@ def run(options: Namespace) -> None:
     for path in options.files:
         collection = read_collection(path, options.column, options.id, options.encoding, name_file=name_file)
         collection.check_ids()
+        first = collection.records[0]
+        if options.replace and first.id not in index and first.id.endswith(f":{first.line}") and first.line in index:
+            raise PolysimError(
+                f"{path} has no ids, so --replace cannot tell which rows it updates. Make the index anew, or use --add."
+            )
         index.add(collection.records, replace=options.replace, progress=not options.quiet)
     index.save(options.output)
     say(options, f"saved an index of {len(index):,} texts to {options.output}")

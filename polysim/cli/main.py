@@ -65,9 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("polysim: Interrupted.", file=sys.stderr)
         return 130
-    except BrokenPipeError:
+    except OSError as error:  # files report their own, so this is standard output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
-        return 141
+        if isinstance(error, BrokenPipeError):
+            return 141
+        print(f"polysim: {error}. Check the free space and where the output goes.", file=sys.stderr)
+        return 1
     return 0
 
 

@@ -52,7 +52,11 @@ class Collection:
         """Where files share ids, each id is FILE:ID."""
         ids = [{record.id for record in file.records} for file in self.files] if len(self.files) > 1 else []
         if len(set().union(*ids)) < sum(map(len, ids)):
-            return [one._replace(id=f"{file.path}:{one.id}") for file in self.files for one in file.records]
+            return [
+                record._replace(id=f"{file.path}:{record.id.removeprefix(f'{file.path}:')}")
+                for file in self.files
+                for record in file.records
+            ]
         return [record for file in self.files for record in file.records]
 
     @property

@@ -1,5 +1,6 @@
 """Finds the columns that a user did not name, or says that it is not clear."""
 
+import re
 from collections.abc import Sequence
 
 from polysim.corpus.headers import fold_name
@@ -8,6 +9,7 @@ from polysim.errors import PolysimError, notify
 from polysim.text import main_script
 
 _TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "テキスト", "문장", "본문", "텍스트")
+_LINK = re.compile(r"https?://\S+|[0-9a-fA-F-]{32,}")  # or a UUID or a hash: long, and no text
 _SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
 _PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "hypothesis"), ("anchor", "positive"))
 
@@ -45,7 +47,12 @@ def _used_columns(table: Table) -> list[int]:
 def _text_columns(table: Table) -> list[int]:
     labels = {named_column(table, [name]) for name in ("id", *_SCORE_NAMES)}
     filled = _used_columns(table)
-    return [at for at in filled if at not in labels and not table.is_numeric(at)] or filled
+    return [at for at in filled if at not in labels and not table.is_numeric(at) and not _is_links(table, at)] or filled
+
+
+def _is_links(table: Table, column: int) -> bool:
+    cells = table.filled_cells(column)
+    return 2 * sum(bool(_LINK.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def text_column(table: Table) -> int:

@@ -32,9 +32,17 @@ def find_header(sample: list[Row], named: Iterable[str | int]) -> int | None:
     for at, widest_above in enumerate([0, *accumulate(filled, max)][: min(len(sample), _MOST_TITLE_ROWS)]):
         is_set_apart = 0 < at <= 3 and sample[at].line > sample[at - 1].line + 1
         is_widest = filled[at] > widest_above and (has_one_column or filled[at] > 1)
+        if at <= 3 and _is_plain_header(sample[at], sample[at + 1 :]):
+            return at
         if (is_widest or (has_one_column and is_set_apart)) and _is_header(sample[at], sample[at + 1 :], requested):
             return at
     return None
+
+
+def _is_plain_header(row: Row, below: list[Row]) -> bool:
+    """It has both of the commonest names, or is above the unnamed row numbers that pandas writes."""
+    is_above_index = not row.cells[0] and [one.cells[0] for one in below[:2]] == ["0", "1"]
+    return is_above_index or {"id", "text"} <= set(map(fold_name, row.cells))
 
 
 def _is_header(row: Row, below: list[Row], requested: set[str]) -> bool:

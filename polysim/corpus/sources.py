@@ -41,16 +41,17 @@ class Source:
             return _Rereadable(lambda: self._read_texts(paths))
         return self._read_texts(paths)  # a pipe can be read only once
 
-    def documents(self, tags: Tags | None, earlier: int = 0) -> Iterator[tuple[Text, list[str]]]:
+    def documents(self, tags: Tags | None, earlier: Sequence[str] = ()) -> Iterator[tuple[Text, list[str]]]:
         """Each text with its tags. For files, `tags` names columns; otherwise it has an entry for each text.
 
         Texts without one are numbered so as not to be taken for any of the `earlier` documents of a model.
         """
         paths = self.paths()
         if paths is not None:
-            return self._read_documents(paths, [] if tags is None else _listed(tags), len(paths) > 1 or earlier > 0)
+            return self._read_documents(paths, [] if tags is None else _listed(tags), len(paths) > 1 or bool(earlier))
         if tags is None:
-            return starmap(_as_document, enumerate(self._items(), earlier))
+            first = max([len(earlier), *(int(id) + 1 for id in earlier if id.isdecimal() and len(id) < 19)])
+            return starmap(_as_document, enumerate(self._items(), first))
         if isinstance(tags, str) or not isinstance(tags, Iterable):
             raise PolysimError("tags names a column only for a file. Give a tag, or a list of tags, for each text.")
         return _with_tags(self._items(), tags)
@@ -86,15 +87,18 @@ class Source:
         return None
 
     def _read_texts(self, paths: list[Path]) -> Iterator[str]:
-        columns: Sequence[str | int | None] = self.columns or [None]
-        for path, column in product(paths, columns):
-            for record in read_named_records(path, column, self.encoding, name_file=False):
-                yield record.text
+        for path in paths:
+            if self.columns:
+                yield from (text for _, texts in read_examples(path, self.columns, self.encoding) for text in texts)
+            else:
+                yield from (record.text for record in read_named_records(path, None, self.encoding, name_file=False))
 
     def _read_documents(
         self, paths: list[Path], tag_columns: list[str], name_files: bool
     ) -> Iterator[tuple[str, list[str]]]:
         columns: Sequence[str | int | None] = self.columns or [None]
+        if len(columns) > 1 and not all(map(can_reread, paths)):
+            raise PolysimError("A pipe can be read only once, and each column needs a pass. Save it as a file.")
         for path, column in product(paths, columns):
             if tag_columns:
                 yield from read_tagged(path, column, tag_columns, self.encoding)

@@ -50,6 +50,10 @@ class Table:
                 return names.index(str(wanted))
         raise PolysimError(f"{self.path} has no column {column!r}. Its columns are: {', '.join(self.names)}.")
 
+    @property
+    def has_header(self) -> bool:
+        return self.names != _numbered(len(self.names))
+
     def filled_cells(self, column: int) -> list[str]:
         return [cell for row in self.sample for cell in row.cells[column : column + 1] if cell]
 
@@ -139,6 +143,8 @@ def _count_columns(header: list[str], sample: list[Row], format: Format) -> int:
         return 1
     widths = Counter(_width(row.cells) for row in sample)
     # In CSV a row that is wider than the rest has an unquoted comma, and is refused when it is read.
+    if format == "csv" and header:
+        return max(_width(header), min(len(header), max(widths)))
     is_ragged_csv = format == "csv" and len({len(row.cells) for row in sample}) > 1
     return max(_width(header), max(widths, key=lambda width: (widths[width], -width)) if is_ragged_csv else max(widths))
 

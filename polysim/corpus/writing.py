@@ -27,10 +27,15 @@ def check_table_name(path: Path) -> None:
     store.check_file_destination(path)
 
 
-def write_records(path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+def write_records(
+    path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]], *, header: bool = True
+) -> None:
     """A record may lack some of the `names`."""
     check_table_name(path)
-    format, rows = format_by_name(path), chain([names], ([_flat(one.get(name)) for name in names] for one in records))
+    format, rows = (
+        format_by_name(path),
+        chain([names] * header, ([_flat(one.get(name)) for name in names] for one in records)),
+    )
     if format == "xlsx":
         write_sheet(path, rows)
         return
@@ -59,13 +64,14 @@ def write_without(collection: Collection, dropped: set[int], path: Path) -> None
     else:
         whole = [row for file in collection.files for row in file.whole_rows()]
         names = list(dict.fromkeys(chain.from_iterable(whole)))
-        write_records(path, names, (row for at, row in enumerate(whole) if at not in dropped))
+        header = any(file.table is None or file.table.has_header for file in collection.files)
+        write_records(path, names, (row for at, row in enumerate(whole) if at not in dropped), header=header)
 
 
 def _is_copied(collection: Collection, path: Path) -> bool:
     first, *others = collection.files
-    if others:
-        return all(file.format == format_by_name(path) == "text" for file in collection.files)
+    if others and (first.format not in ("text", "jsonl") or any(file.format != first.format for file in others)):
+        return False
     is_writable = first.format != "xlsx" and format_suffix(path) != ".json"  # an array is read as JSON Lines
     return is_writable and format_by_name(path) in (first.format, format_by_name(first.path))
 
@@ -74,7 +80,8 @@ def _copy_without(collection: Collection, dropped: set[int], path: Path) -> None
     first, *others = collection.files
     with _open_for_writing(path) as file:
         if others:
-            file.writelines(f"{text}\n" for at, text in enumerate(collection.texts) if at not in dropped)
+            lines = (source.lines[record.line - 1] for source in collection.files for record in source.records)
+            file.writelines(line.removesuffix("\n") + "\n" for at, line in enumerate(lines) if at not in dropped)
         else:
             _copy_rows(first, dropped, file, path)
 
@@ -146,6 +153,7 @@ def _open_for_writing(path: Path) -> Iterator[IO[str]]:
     encoding = "utf-8-sig" if format_suffix(path) == ".csv" else "utf-8"  # Excel needs the mark to tell UTF-8
     with (
         store.replacing(path) as partial,
-        io.TextIOWrapper(open_compressed(partial, path.suffix, "wb"), encoding, "backslashreplace", newline="") as file,
+        open_compressed(partial, path.suffix, "wb") as binary,
+        io.TextIOWrapper(binary, encoding, "backslashreplace", newline="") as file,
     ):
         yield file

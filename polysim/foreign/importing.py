@@ -71,6 +71,8 @@ class Importer:
         return self._model(self._decode(raw), vectors, options)
 
     def _from_numberbatch(self, file: BufferedReader, layout: word2vec.Layout, options: dict[str, Any]) -> Model:
+        if self.limit is not None:
+            raise PolysimError(f"{self.path} is in order of language, not of frequency. Leave out limit.")
         languages = [self.languages] if isinstance(self.languages, str) else self.languages or _USUAL_LANGUAGES
         prefixes = tuple(f"/c/{language}/".encode() for language in languages)
         raw, vectors, seen = word2vec.read_rows(file, layout, self.limit, prefixes)

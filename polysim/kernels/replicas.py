@@ -4,10 +4,23 @@ Threads that write the same rows spend much of their time passing cache lines be
 on a copy of the first rows, kept in spare rows of the same table, and adds its changes back after each span.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from polysim.kernels.compiling import kernel
 from polysim.ragged import Floats, Ints
+
+CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
+
+
+def fair_shares(pulls: Any, copies: Any, expm1: Callable[[Any], Any]) -> Any:
+    """Every copy corrects the same error, so the sum of their changes would overshoot.
+
+    This share of it is what they would do in turn: all of a rare row's change, and the mean of a busy one's.
+    """
+    return expm1(-copies * pulls) / (copies * expm1(-pulls))
 
 
 class Replica:
@@ -28,10 +41,7 @@ class Replica:
         _redirect(rows, len(self._pulls), self._start)
 
     def merge(self, rate: float) -> None:
-        # Every thread corrects the same error, so the sum of their changes would overshoot. This share makes
-        # it what one thread would do in turn: all of a rare row's change, and the mean of a busy one's.
-        pulls = np.maximum(rate * self._pulls, 1e-12)
-        shares = np.expm1(-self._threads * pulls) / (self._threads * np.expm1(-pulls))
+        shares = fair_shares(np.maximum(rate * self._pulls, 1e-12), self._threads, np.expm1)
         _merge(self._shared, self._copy, self._before, shares.astype(np.float32))
 
 

@@ -11,14 +11,17 @@ from polysim.text import main_script, normalize
 
 _ALPHANUMERIC = re.compile(r"[a-z\d]+(?:[-_./][a-z\d]+)*", re.ASCII)
 _DIGIT = re.compile(r"\d")
+_UNITS = "[kmµμ]?g|[kcm]?m|[mdc]?l|[kmgt]i?b|[kmg]?hz|[km]?[wv]h?|m?ah|oz|lbs?|ft|%|°[cf]"
 # An amount with its unit, an ordinal or a decade; or a plain number, a range or a date.
-_NOT_A_CODE = re.compile(r"[\d.]+-?[a-z]{1,2}|\d+(?:-[a-z]{3,})+|\d{1,4}(?:[-./]\d{1,2}){0,2}|\d+\.\d+|\d{4}-\d{4}")
+_NOT_A_CODE = re.compile(
+    rf"\d{{1,4}}(?:\.\d+)?-?(?:{_UNITS}|st|nd|rd|th|[ap]m|[shkx]|in|mi)"
+    r"|\d+(?:-[a-z]{3,})+|\d{1,4}(?:[-./]\d{1,2}){0,2}|\d+\.\d+|\d{4}-\d{4}"
+)
 _SEPARATORS = re.compile("[-_./]")
 _DASH = re.compile("[‐‑‒–—−]")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _DIGITS = re.compile(r"0*(\d+)")
 
-_UNITS = "[kmµμ]?g|[kcm]?m|[mdc]?l|[kmgt]i?b|[kmg]?hz|[km]?[wv]h?|m?ah|oz|lbs?|ft|%|°[cf]"
 _NUMBER = re.compile(rf"((?<![a-z\d])-)?(\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?: ?({_UNITS})(?![a-z]))?|([$€£¥₩])")
 _SPELT = {
     word: str(value)

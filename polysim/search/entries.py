@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Entries:
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> Self:
         try:
-            return cls._of_bytes(list(map(to_json, entries)))
+            return cls._of_bytes(list(starmap(_to_bytes, entries)))
         except PolysimError as error:
             raise PolysimError(f"Columns must fit in JSON: {error.__cause__}. Turn such values into strings.") from None
 
@@ -69,3 +70,9 @@ class Entries:
             bytes(data[start:stop])
             for start, stop in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
         )
+
+
+def _to_bytes(id: str | int, text: str, columns: Mapping[str, Any]) -> bytes:
+    """Piece by piece, because the JSON encoder is slow to start on anything but a string."""
+    name = to_json(id) if isinstance(id, str) else b"%d" % id
+    return b"[%b,%b,%b]" % (name, to_json(text), to_json(columns) if columns else b"{}")

@@ -207,12 +207,13 @@ class Index:
             texts = [record.text for record in texts]
         texts = list_texts(texts)
         if ids is None:
-            ids = islice((number for number in count(self._added) if number not in self), len(texts))
+            taken = self._rows()
+            ids = islice((number for number in count(self._added) if str(number) not in taken), len(texts))
         if isinstance(ids, str) or not isinstance(ids, Iterable):
             raise PolysimError("ids is a list, with a string or a whole number for each text.")
-        ids = [id if isinstance(id, str) else int(as_id(id)) for id in ids]
+        ids = [id if type(id) is int or isinstance(id, str) else int(as_id(id)) for id in ids]
         columns = [{}] * len(texts) if columns is None else list(columns)
-        if not all(isinstance(own, Mapping) for own in columns):
+        if not all(issubclass(kind, Mapping) for kind in set(map(type, columns))):
             raise PolysimError("columns is a list, with a mapping from names to values for each text.")
         if not len(texts) == len(ids) == len(columns):
             name, given = ("ids", ids) if len(ids) != len(texts) else ("columns", columns)

@@ -17,15 +17,14 @@ def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
     `normalize`, `casefold`, `drop_punctuation` and `stop_words` suit any tokenizer; other options go to
     the plugin.
     """
-    name = None
     if isinstance(tokenizer, str):
         name, written = _parse(tokenizer)
         options = written | options
-    steps = {step: _checked_step(step, options.pop(step)) for step in STEP_NAMES if step in options}
-    if name is not None:
-        return build(name, options, Steps(**steps))
-    if not callable(tokenizer):
+    elif not callable(tokenizer):
         raise PolysimError(f"A tokenizer is a name or a function, not {type(tokenizer).__name__}.")
+    steps = {step: _checked_step(step, options.pop(step)) for step in STEP_NAMES if step in options}
+    if isinstance(tokenizer, str):
+        return build(name, options, Steps(**steps))
     for option in options:
         check_choice("tokenizer option", option, STEP_NAMES)
     if isinstance(tokenizer, Tokenizer):

@@ -90,6 +90,8 @@ def _explain_absence(record: dict[str, Any], error: PolysimError) -> str:
 
 def _compare(tokenizer: Tokenizer, record: dict[str, Any]) -> None:
     for text, then in record["probes"].items():
+        if text not in _PROBES:  # a stranger's could be made to take all memory
+            continue
         now = _probe(tokenizer, text)
         if now != then:
             notify(

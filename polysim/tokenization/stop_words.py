@@ -26,7 +26,7 @@ def list_stop_words(given: object) -> list[str]:
         given = "en ja ko" if given else ""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
         check_file(Path(given))
-        words = " ".join(read_lines(Path(given))).split()
+        words = " ".join(read_lines(Path(given))).replace(",", " ").split()
     elif isinstance(given, str):
         words = [word for name in given.split() for word in _LISTS.get(name, name).split()]
     elif isinstance(given, Iterable):

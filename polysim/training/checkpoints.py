@@ -17,6 +17,7 @@ from polysim import store
 from polysim.errors import PolysimError, check_number, notify
 
 _FREE_TO_CHANGE = ("workers", "device", "merge_every")
+_WORTH_SAVING = 60  # seconds of work
 
 
 class Checkpoints:
@@ -60,8 +61,10 @@ class Checkpoints:
     def is_stopping(self) -> bool:
         return self._signal is not None
 
-    def is_due(self) -> bool:
-        return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= self._every)
+    def is_due(self, *, is_last: bool = False) -> bool:
+        """After the last step, much work is saved in any case, since saving the model may yet fail or be killed."""
+        every = min(self._every, _WORTH_SAVING) if is_last else self._every
+        return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= every)
 
     def restore(self, corpus: Callable[[], str], shapes: dict[str, Any]) -> store.Saved | None:
         """The state to go on from, if any. `corpus` gives a digest of the data; `shapes` are those of the arrays."""

@@ -40,6 +40,11 @@ def train_doc2vec(
         put_rows(trainer.outputs, *vocabulary.kept_outputs(start.output_weights, start.options, options))
         if trainer.outputs.any():  # they give a direction, so no random start is needed
             trainer.inputs[words + len(earlier) :] = 0
+        elif not (options.reach and known.vectors.shape[1]):
+            raise PolysimError(
+                "With hs and no word vectors, nothing would tie new documents to the old ones. Train on all of "
+                "them together, or infer the new ones with encode."
+            )
     unlearnt = trainer.inputs[words + len(earlier) :].cpu().numpy().copy()
     losses = trainer.train(lambda: vocabulary.digest(ids, text_tags.values, text_tags.offsets))
 

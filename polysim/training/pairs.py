@@ -153,7 +153,7 @@ def _fit(
     """Update `parameters` in place, and return the mean loss of each epoch."""
     repeats = token_parameters.data.astype(np.int64)
     spelling = Ragged(token_parameters.indices.repeat(repeats), np.append(0, repeats.cumsum())[token_parameters.indptr])
-    device = choose_device(options.device, prefer_gpu=options.workers != 1)
+    device = choose_device(options.device, prefer_gpu=options.workers != 1, to_train=True)
     if device.type != "cpu":
         say(f"training on {describe(device)}", shown)
     table = torch.from_numpy(parameters).to(device)
@@ -188,7 +188,7 @@ def _fit(
                 losses, total = [*losses, total / steps], 0.0
                 progress.finish_epoch(len(losses), epochs, losses[-1])
             is_stopping = checkpoints.is_stopping
-            if checkpoints.is_due():
+            if checkpoints.is_due(is_last=number + 1 == epochs * steps):
                 position = {"steps": number + 1, "loss": total, "losses": losses}
                 checkpoints.save(position, {name: tensor.cpu().numpy() for name, tensor in state.items()})
             if is_stopping:

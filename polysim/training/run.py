@@ -40,7 +40,9 @@ def running(options: StepOptions, checkpoints: Checkpoints, distributed: bool, s
     With one worker it stays on the CPU, the only place where a run is exactly repeatable.
     """
     is_auto = options.device == "auto"
-    device = choose_device("cuda" if is_auto and options.workers != 1 and torch.cuda.is_available() else options.device)
+    ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if distributed else 1
+    has_gpus = torch.cuda.is_available() and torch.cuda.device_count() >= ranks_here
+    device = choose_device("cuda" if is_auto and options.workers != 1 and has_gpus else options.device, to_train=True)
     if distributed and device.type == "cuda" and device.index is None:
         device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
     problem = _fused_kernels_problem(device, options.vector_size) if device.type == "cuda" else None

@@ -10,13 +10,12 @@ import torch
 
 from polysim.devices import allocate
 from polysim.kernels import cpu, reference
-from polysim.kernels.replicas import Replica
+from polysim.kernels.replicas import CURVATURE, Replica
 from polysim.kernels.samples import DeviceSamples, Samples
 from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.ragged import Floats
 
-_CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
-_BATCH_CURVATURE = 0.5  # higher, since a batch has no small steps in between
+_BATCH_CURVATURE = 0.5  # higher than for threads, since a batch has no small steps in between
 _REPLICA_BYTES = 1 << 21  # of each table, for each thread
 _REPLICA_UPDATES = 500  # times threads squared: the occurrences in a run that make copying a row harmless
 _MEASURED_SAMPLES = 100_000  # of an epoch, for its loss
@@ -91,7 +90,7 @@ class CpuStep(Step):
         self, traffic: Sequence[Traffic], vector_size: int, threads: int, epochs: int, epoch_samples: float, spans: int
     ) -> None:
         most = _REPLICA_BYTES // (4 * cpu.padded_width(vector_size)) if threads > 1 else 0
-        pull = _CURVATURE * epoch_samples / spans * threads / 2  # more threads need more damping
+        pull = CURVATURE * epoch_samples / spans * threads / 2  # more threads need more damping
         well_fed = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in traffic]
         self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(traffic, well_fed, strict=True)]
         super().__init__(traffic, vector_size, torch.device("cpu"), [threads * len(pulls) for pulls in self._pulls])

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import distributed
 
 from polysim.errors import PolysimError
+from polysim.kernels.replicas import CURVATURE, fair_shares
 from polysim.ragged import Floats
 
 FULL_MERGE_EVERY = 8  # merges; the others send only the busiest rows
 _BUSY_SHARE, _FEWEST_BUSY = 0.05, 5000  # of the rows
 _ROWS_AT_A_TIME = 1 << 16
-_CURVATURE = 0.1  # as for the threads of one process
 
 
 class Team:
@@ -59,8 +60,10 @@ class Merger:
 
     def __init__(self, table: torch.Tensor, scores: Floats) -> None:
         self._table, self._agreed = table, table.clone()
-        self._curvatures = torch.tensor(_CURVATURE * scores, dtype=torch.float32, device=table.device)
-        self._busy = min(len(table), max(_FEWEST_BUSY, int(_BUSY_SHARE * len(table))))
+        self._curvatures = torch.tensor(CURVATURE * scores, dtype=torch.float32, device=table.device)
+        busy = min(len(table), max(_FEWEST_BUSY, int(_BUSY_SHARE * len(table))))
+        # The busiest rows mostly come first, but a tree's root follows the words.
+        self._busy = int(np.flatnonzero(scores > np.sort(scores)[-busy]).max(initial=busy - 1)) + 1
         self._rest_effort = 0.0
 
     def merge(self, effort: float, whole: bool) -> None:
@@ -78,10 +81,8 @@ class Merger:
             totals = torch.cat([change, change.any(dim=1, keepdim=True)], dim=1)
             with _reporting_loss_of_rank():
                 distributed.all_reduce(totals)
-            # Ranks that touched a busy row all corrected the same error, so it gets the mean of their changes. A
-            # rare row gets nearly their sum, as it would from one process. This is the rule of kernels/replicas.py.
             touched, pulls = totals[:, -1].clamp(min=1), (effort * self._curvatures[rows]).clamp(min=1e-12)
-            shares = torch.expm1(-touched * pulls) / (touched * torch.expm1(-pulls))
+            shares = fair_shares(pulls, touched, torch.expm1)
             self._agreed[rows] += shares[:, None] * totals[:, :-1]
             self._table[rows] = self._agreed[rows]
 

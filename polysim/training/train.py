@@ -118,7 +118,7 @@ def _train_on_words(
 
     text_tags: list[list[str]] = []
     if has_tags := isinstance(options, DmOptions):
-        known, documents = start and start.vocabulary, source.documents(tags, len(start.documents) if start else 0)
+        known, documents = start and start.vocabulary, source.documents(tags, start.documents.keys if start else ())
         texts: Iterable[Text] = _setting_tags_aside(documents, text_tags)
     else:
         known, texts = start and start.words, source.texts()

@@ -105,6 +105,8 @@ class Trainer:
             raise thinned_away()
         blown_up = losses[-1] > self._sampler.worst_loss  # numbers can blow up and stay finite
         check_finite(math.inf if blown_up else 0, self._options.alpha, *self._tables())
+        if run.checkpoints.is_due(is_last=True):
+            self._save()
         return losses
 
     def results(self) -> tuple[Floats, Floats]:
@@ -114,9 +116,14 @@ class Trainer:
     def _tables(self) -> tuple[torch.Tensor, torch.Tensor]:
         return self.inputs, self.outputs
 
+    def _save(self) -> None:
+        check_finite(self._at.loss, self._options.alpha, *self._tables())
+        self._run.checkpoints.save(asdict(self._at), dict(zip(("inputs", "outputs"), self.results(), strict=True)))
+
     def _start(self, digest: Callable[[], str]) -> _Position:
         team, spans = self._run.team, len(self._sampler.span_sizes)
-        if team and len(set(team.gather((digest(), spans, self.inputs.shape, self._epochs)))) > 1:
+        shared = str(self._options.recorded() | {"workers": None, "device": self._run.device.type})
+        if team and len(set(team.gather((digest(), spans, self.inputs.shape, shared)))) > 1:
             raise PolysimError(
                 "The ranks have different corpora or options. Give each the same files, options and kind of device."
             )
@@ -145,8 +152,7 @@ class Trainer:
             if is_stopping:
                 checkpoints.stop()
             if is_due:
-                check_finite(at.loss, self._options.alpha, *self._tables())
-                checkpoints.save(asdict(at), dict(zip(("inputs", "outputs"), self.results(), strict=True)))
+                self._save()
             if is_stopping:
                 if team:
                     team.gather(None)  # torchrun ends the job when a rank ends, so the others wait for the first
