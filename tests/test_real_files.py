@@ -207,8 +207,8 @@ def test_cleaning_changes_no_value_and_adds_no_header(tmp_path, cli):
     assert cli("dedupe", folder, "-o", tmp_path / "clean.jsonl.gz").code == 0
     assert gzip.decompress(packed := (tmp_path / "clean.jsonl.gz").read_bytes()).decode().splitlines() == rows
     assert b"partial" not in packed
-    assert cli("dedupe", delimited(tmp_path / "a.csv", ROWS[1:3]), "-o", tmp_path / "a.xlsx").code == 0
-    assert list(map(list, openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)) == ROWS[1:3]
+    assert cli("dedupe", delimited(tmp_path / "a.csv", ROWS[1::5]), "-o", tmp_path / "a.xlsx").code == 0
+    assert list(map(list, openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)) == ROWS[1::5]
 
 
 def test_rows_without_ids_cannot_be_replaced(tmp_path, cli):

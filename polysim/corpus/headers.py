@@ -12,7 +12,7 @@ _LABEL = re.compile(r"(?!(?:nan|inf|infinity|na|n/a|null|none)$)[^\W\d][\w ()-]*
 _COLUMN_NAME = re.compile(
     r"(?:text|sentence|sent|word|question|source|target|src|tgt|translation|left|right|anchor|positive|negative"
     r"|premise|hypothesis|query|answer|title|body|content|id|label|score|similarity|gold|a|b|s|t|w"
-    r"|name|description|comment|message|subject|summary|review|category|lang|language"
+    r"|name|description|comment|message|subject|summary|review|category|lang|language|url|link|date|price"
     r"|en|ja|jp|ko|kr|eng|jpn|kor|english|japanese|korean"
     r"|英語|日本語|韓国語|文|本文|原文|訳文|単語|スコア|テキスト|内容|質問|回答|件名|商品名|番号|カテゴリ"
     r"|영어|일본어|한국어|문장|원문|번역|단어|점수|텍스트|본문|내용|질문|답변|제목|상품명|번호|카테고리)[ _-]?[12ab]?"
