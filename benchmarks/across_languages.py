@@ -22,7 +22,7 @@ def pairs(data: Path, scratch: Path) -> None:
 
 def align(data: Path, scratch: Path) -> None:
     for language, word in zip(WIKIPEDIA, ("king", "寺", "학교"), strict=True):
-        polysim("train", wikipedia(data, language), "-o", scratch / language, "-q")
+        polysim("train", wikipedia(data, language), "-o", scratch / language, "-q", "--no-subwords")
         polysim("neighbors", word, "-m", scratch / language, "-k", 5)
     models = [f"--model={scratch / language}" for language in WIKIPEDIA]
     polysim("align", *data.glob("train/dict/*.en-*"), *models, "-o", scratch / "aligned")

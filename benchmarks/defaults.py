@@ -28,7 +28,7 @@ def main() -> None:
     print_header("Text", "Settings", "Word similarity", "Sentences, SIF", "Sentences, mean")
     for language in STS:
         for name, options in SETTINGS.items():
-            model = polysim.train(wikipedia(data, language), progress=False, **options)
+            model = polysim.train(wikipedia(data, language), subwords=False, progress=False, **options)
             print_row([language, name, *measure(model, language, data / "dev")])
 
 
