@@ -32,7 +32,8 @@ def test_examples_run(page, cli, capsys, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
-        assert (file := page.parent / (target or page.name)).exists(), target
+        file = page.parent / (target or page.name)
+        assert file.exists(), target
         headings = re.findall("^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
