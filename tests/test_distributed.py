@@ -56,6 +56,7 @@ try:
     raise SystemExit("different corpora were accepted")
 except polysim.PolysimError as error:
     assert "different corpora" in str(error)
+torch.distributed.destroy_process_group()  # or gloo's threads may abort the exit
 """)
     log, code = finish(torchrun(3, tmp_path / "script.py"))
     assert code == 0, log
