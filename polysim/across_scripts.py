@@ -60,12 +60,7 @@ class Crossings:
         if (table == np.float32(otherwise)).all():
             return None
         square = table.reshape(len(SCRIPTS), -1)
-        if self._paired:
-            return square[self._a, self._b]
-        rows = square.take(self._b, axis=1)
-        if (self._a == self._a[0]).all():
-            return np.broadcast_to(rows[self._a[0]], (len(self._a), len(self._b)))
-        return rows.take(self._a, axis=0)
+        return square[self._a, self._b] if self._paired else square.take(self._b, axis=1).take(self._a, axis=0)
 
     def calibrate(self, cosines: Floats, model: Model) -> Floats:
         """Make up for what translation costs, in place.

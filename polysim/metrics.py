@@ -79,6 +79,7 @@ def _dot_product(a: Rows, b: Rows, paired: bool) -> Floats:
 def _cosine(a: Rows, b: Rows, paired: bool) -> Floats:
     if not paired and a.shape[0] * b.shape[0] > _LARGE:
         units = unit_rows(a.astype(np.result_type(a.dtype, np.float32), copy=False))
+        # A second array even if b is a: NumPy multiplies one by its own transpose in another way, and mirrors it.
         cosines = _dot(units, unit_rows(b.astype(units.dtype, copy=False)), False)
         return cosines.clip(-1, 1, out=cosines)
     ab, aa, bb = _products(a, b, paired)

@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
     saves, checkpoint = not distributed or is_first_rank(), options.output / store.CHECKPOINT
     if saves:
         store.check_destination(options.output)  # before the work, not after
-    if options.cache and options.output.resolve() in (options.cache.resolve(), *options.cache.resolve().parents):
+    if options.cache and options.cache.resolve().is_relative_to(options.output.resolve()):
         raise PolysimError("The cache holds all of your text, and a model's folder gets passed on. Put it elsewhere.")
     model = train(
         options.files,

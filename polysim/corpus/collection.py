@@ -127,5 +127,5 @@ def _find_ids(table: Table, rows: tuple[Row, ...], text_at: int) -> int | None:
     is_key = text_at != first and len(cells) == len(rows) and all(cells) and not any(map(_SPACE.search, cells))
     # Without a header, a few rows with a different label each look the same. Ids have digits, and labels seldom do.
     is_named = all(re.search(r"\d", cell) for cell in cells) if name.isdigit() else _ID_NAME.fullmatch(name)
-    is_code = min(cells)[:1].isalpha() and is_key and are_codes(cells)
+    is_code = is_key and min(cells)[:1].isalpha() and are_codes(cells)
     return first if is_key and (is_named or is_code) else None

@@ -75,14 +75,11 @@ class VectorRetriever:
             )
             advance(len(asked))
         else:
-            order = asked.scripts.argsort(kind="stable")  # a block in one script is calibrated faster
-            grouped = asked.take(order)
 
             def score(block: slice, span: slice) -> Floats:
-                return grouped.take(block).cosines(texts.take(span), self.model)
+                return asked.take(block).cosines(texts.take(span), self.model)
 
             best = best_of(score, len(asked), len(texts), k, advance=advance)
-            best.rows[order], best.scores[order] = best.rows.copy(), best.scores.copy()
         best.rows[best.scores == 0] = -1  # a text or a query in which the model found nothing
         np.minimum(best.scores, 1, out=best.scores)
         return best
