@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import polysim
 from conftest import LANGUAGES, lines
 from polysim.corpus.collection import read_collection
+from polysim.corpus.read_options import AUTOMATIC
 from polysim.corpus.reader import read_pairs
 from polysim.corpus.relations import read_relations
 from polysim.corpus.writing import write_records
@@ -129,6 +130,6 @@ def test_any_file_is_read_or_refused_clearly(folder, name, parts):
     (file := folder / name).write_text("".join(parts), "utf-8")
     with contextlib.suppress(polysim.PolysimError):
         assert all(1 <= record.line <= parts.count("\n") + 1 for record in read_collection(file).records)
-    for rows in (lambda: read_pairs(file, scored=True), lambda: read_relations(file, None, ["en"])):
+    for rows in (lambda: read_pairs(file, scored=True), lambda: read_relations(file, AUTOMATIC, ["en"])):
         with contextlib.suppress(polysim.PolysimError):
             list(rows())

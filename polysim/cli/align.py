@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--languages", metavar="A,B", help="a name for each model (default: en, ja or ko, by script)")
     parser.add_argument("--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)")
-    arguments.add_encoding(parser)
+    arguments.add_read_options(parser)
     arguments.add_json(parser)
 
 
@@ -37,6 +37,13 @@ def run(options: Namespace) -> None:
         if not len(names) == len(set(filter(None, names))) == len(models):
             raise PolysimError(f"--languages must give {len(models)} different names, one for each -m.")
         models = dict(zip(names, models, strict=True))
-    model = align(models, options.dictionaries, refine=options.refine, seed=options.seed, encoding=options.encoding)
+    model = align(
+        models,
+        options.dictionaries,
+        refine=options.refine,
+        seed=options.seed,
+        encoding=options.encoding,
+        header=options.header,
+    )
     model.save(options.output)
     print_records([{"language": name, **report} for name, report in model.reports.items()], options.json)

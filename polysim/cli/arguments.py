@@ -1,10 +1,11 @@
 """Arguments that several commands share."""
 
 import os
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from polysim.corpus.read_options import ReadOptions
 from polysim.errors import PolysimError
 
 if TYPE_CHECKING:  # so that each command imports only the models that it uses
@@ -52,7 +53,7 @@ def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
         metavar="NAME",
         help=f"the column of ids{of}, or `line` for line numbers (default: the obvious one, if any)",
     )
-    add_encoding(parser)
+    add_read_options(parser)
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -71,11 +72,23 @@ def add_file_options(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="the columns of a table to read, by name or by number from 1",
     )
-    add_encoding(parser)
+    add_read_options(parser)
 
 
-def add_encoding(parser: ArgumentParser) -> None:
+def add_read_options(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="of the files, such as cp932 (default: detected)")
+    header = parser.add_mutually_exclusive_group()
+    header.add_argument(
+        "--header", action=BooleanOptionalAction, help="whether a table names its columns (default: detected)"
+    )
+    header.add_argument(
+        "--header-line", dest="header", type=int, metavar="N", help="the line of the header, below a title"
+    )
+
+
+def read_options(options: Namespace) -> ReadOptions:
+    """What the user gave for the arguments of `add_read_options`."""
+    return ReadOptions(options.encoding, options.header)
 
 
 def add_device(parser: ArgumentParser) -> None:

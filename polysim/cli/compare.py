@@ -114,7 +114,7 @@ def _scored(comparer: Comparer, pairs: Iterator[Pair]) -> Iterator[tuple[Pair, f
 
 
 def _read(options: Namespace) -> Iterable[Pair]:
-    return read_pairs(options.pairs, columns=options.columns, encoding=options.encoding)
+    return read_pairs(options.pairs, columns=options.columns, read_options=arguments.read_options(options))
 
 
 def _print_pair(pair: Pair, score: float, explanation: Explanation | None, as_json: bool) -> None:

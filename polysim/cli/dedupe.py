@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         check_not_input(options.cleaned, [options.file])
         if options.output and options.output.resolve() == options.cleaned.resolve():
             raise PolysimError("-o and --report name the same file. Give each its own.")
-    collection = read_collection(options.file, options.column, options.id, options.encoding)
+    collection = read_collection(options.file, options.column, options.id, arguments.read_options(options))
     if options.cleaned:
         check_cleaned_name(collection, options.cleaned)
     chosen = {"model": options.model, "tokenizer": options.tokenizer, "review": not options.no_review}

@@ -90,6 +90,7 @@ def _evaluate(file: Path | tuple[Path, Path], model: Model | str, options: Names
         tokenizer=options.tokenizer if isinstance(model, str) else None,
         columns=options.columns,
         encoding=options.encoding,
+        header=options.header,
         restrict_vocab=options.restrict_vocab,
         positive=options.positive,
         k=options.k,

@@ -46,7 +46,9 @@ def run(options: Namespace) -> None:
     # Lines are ids only within one file, so with any other they are FILE:LINE.
     name_file = changes or len(options.files) > 1
     for path in options.files:
-        collection = read_collection(path, options.column, options.id, options.encoding, name_file=name_file)
+        collection = read_collection(
+            path, options.column, options.id, arguments.read_options(options), name_file=name_file
+        )
         collection.check_ids()
         first = collection.records[0]
         if options.replace and first.id not in index and first.id.endswith(f":{first.line}") and first.line in index:

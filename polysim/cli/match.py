@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     check_output(options, options.files)
     a, b = (
-        read_collection(path, column, id_column, options.encoding)
+        read_collection(path, column, id_column, arguments.read_options(options))
         for path, column, id_column in zip(options.files, _for_each(options.column), _for_each(options.id), strict=True)
     )
     chosen = {name: getattr(options, name) for name in ("one_to_one", "threshold", "margin", "model", "tokenizer")}

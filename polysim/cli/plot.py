@@ -40,7 +40,9 @@ def run(options: Namespace) -> None:
     else:
         check_not_input(options.output, [options.file])
         others = (options.label,) if options.label else ()
-        collection = read_collection(options.file, options.column, options.id, options.encoding, other_columns=others)
+        collection = read_collection(
+            options.file, options.column, options.id, arguments.read_options(options), other_columns=others
+        )
         texts, title = collection.texts, options.title or options.file.name
         chosen |= {"labels": _labels(collection, options.label), "ids": [record.id for record in collection.records]}
         plot(texts, options.output, model=options.model, tokenizer=options.tokenizer, title=title, **chosen)

@@ -27,11 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="to take from ConceptNet (default: en,ja,ko)",
     )
-    arguments.add_encoding(parser)
+    arguments.add_read_options(parser)
     arguments.add_quiet(parser)
 
 
 def run(options: Namespace) -> None:
     store.check_destination(options.output)
-    chosen = {name: getattr(options, name) for name in ("strength", "iterations", "languages", "encoding")}
+    chosen = {name: getattr(options, name) for name in ("strength", "iterations", "languages", "encoding", "header")}
     retrofit(options.model, options.files, progress=not options.quiet, **chosen).save(options.output)

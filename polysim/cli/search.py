@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
     check_output(options, [options.queries] if options.queries else [])
     asked: list[dict[str, Any]] = [{"query": text} for text in options.texts]
     if options.queries:
-        records = read_collection(options.queries, options.column, options.id, options.encoding).records
+        records = read_collection(options.queries, options.column, options.id, arguments.read_options(options)).records
         asked = [{"query_id": record.id, "query": record.text} for record in records]
     queries = [query["query"] for query in asked]
     results = Index.open(options.folder, model=options.model).search_each(queries, options.k, probes=options.probes)

@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_tokenizer(parser, "ngram")
     parser.add_argument("-m", "--model", help="split the text as this model does")
     arguments.add_column(parser)
-    arguments.add_encoding(parser)
+    arguments.add_read_options(parser)
     arguments.add_json(parser)
 
 
@@ -34,6 +34,11 @@ def run(options: Namespace) -> None:
         tokenizer = get_tokenizer(options.tokenizer or "ngram")
     texts: Iterable[str] = iter([options.text])
     if options.file:
-        texts = (record.text for record in read_records(options.file, column=options.column, encoding=options.encoding))
+        texts = (
+            record.text
+            for record in read_records(
+                options.file, column=options.column, encoding=options.encoding, header=options.header
+            )
+        )
     while rows := tokenizer.batch(islice(texts, _TEXTS_AT_A_TIME)):
         print("\n".join(map(to_json, rows) if options.json else map(printable, map(" ".join, rows))))

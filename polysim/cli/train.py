@@ -59,6 +59,7 @@ def run(options: Namespace) -> None:
         tokenizer=options.tokenizer,
         columns=options.columns,
         encoding=options.encoding,
+        header=options.header,
         tags=options.tags,
         cache=options.cache,
         checkpoint=checkpoint,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from polysim.corpus.columns import named_column, text_column
 from polysim.corpus.headers import are_codes, fold_name
+from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.reader import Record, plain_records, table_records
 from polysim.corpus.rows import Row
 from polysim.corpus.tables import Format, Table, open_contents, padded, parse_table
@@ -81,7 +82,7 @@ def read_collection(
     path: Path,
     column: str | int | None = None,
     id_column: str | None = None,
-    encoding: str | None = None,
+    read_options: ReadOptions = AUTOMATIC,
     *,
     other_columns: tuple[str, ...] = (),
     name_file: bool = False,
@@ -90,18 +91,18 @@ def read_collection(
     named = [name for name in (column, None if id_column == BY_LINE else id_column, *other_columns) if name is not None]
     files = files_in(path)
     name_file = name_file or len(files) > 1
-    return Collection(path, [_read_file(file, column, id_column, encoding, named, name_file) for file in files])
+    return Collection(path, [_read_file(file, column, id_column, read_options, named, name_file) for file in files])
 
 
 def _read_file(
     path: Path,
     column: str | int | None,
     id_column: str | None,
-    encoding: str | None,
+    read_options: ReadOptions,
     named: list[str | int],
     name_file: bool,
 ) -> CollectedFile:
-    contents = open_contents(path, encoding, wants_table=bool(named))
+    contents = open_contents(path, read_options, wants_table=bool(named))
     lines = list(contents.lines)
     if contents.format == "text":
         return CollectedFile(path, "text", lines, list(plain_records(path, lines, name_file)))

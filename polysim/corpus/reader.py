@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from polysim.corpus.columns import example_columns, named_column, pair_columns, text_column
+from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.rows import parse_number
 from polysim.corpus.tables import Table, open_contents, open_table, parse_table
 from polysim.errors import PolysimError, excerpt
@@ -39,16 +40,20 @@ def as_id(value: object) -> str:
     raise PolysimError(f"An id is a string or a whole number, not {excerpt(value)} ({type(value).__name__}).")
 
 
-def read_records(path: StrPath, *, column: str | int | None = None, encoding: str | None = None) -> Iterator[Record]:
+def read_records(
+    path: StrPath, *, column: str | int | None = None, encoding: str | None = None, header: bool | int | None = None
+) -> Iterator[Record]:
     """Read each line of a text file, or each row of a table, from a file, a folder or "-". Blank ones are skipped."""
     files = files_in(as_path(path))
     for file in files:
-        yield from read_named_records(file, column, encoding, name_file=len(files) > 1)
+        yield from read_named_records(file, column, ReadOptions(encoding, header), name_file=len(files) > 1)
 
 
-def read_named_records(path: Path, column: str | int | None, encoding: str | None, name_file: bool) -> Iterator[Record]:
+def read_named_records(
+    path: Path, column: str | int | None, read_options: ReadOptions, name_file: bool
+) -> Iterator[Record]:
     """With `name_file`, a text without an id is FILE:LINE, since a line alone would not say which file it is from."""
-    contents = open_contents(path, encoding, wants_table=column is not None)
+    contents = open_contents(path, read_options, wants_table=column is not None)
     if contents.format == "text":
         return plain_records(path, contents.lines, name_file)
     table = parse_table(contents, [] if column is None else [column])
@@ -67,10 +72,10 @@ def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool
 
 
 def read_tagged(
-    path: Path, column: str | int | None, tag_columns: Sequence[str | int], encoding: str | None
+    path: Path, column: str | int | None, tag_columns: Sequence[str | int], read_options: ReadOptions
 ) -> Iterator[tuple[str, list[str]]]:
     """The text of each row, and the cells of `tag_columns` that are not empty."""
-    table = open_table(path, encoding, [*tag_columns, *([] if column is None else [column])])
+    table = open_table(path, read_options, [*tag_columns, *([] if column is None else [column])])
     tags_at = [table.find_column(name) for name in tag_columns]
     text_at = text_column(table) if column is None else table.find_column(column)
     for _, cells in _whole_rows(table):
@@ -78,11 +83,11 @@ def read_tagged(
 
 
 def read_pairs(
-    path: StrPath, *, scored: bool = False, columns: Sequence[str | int] = (), encoding: str | None = None
+    path: StrPath, *, scored: bool = False, columns: Sequence[str | int] = (), read_options: ReadOptions = AUTOMATIC
 ) -> Iterator[Pair]:
     """Read two texts from each row and, if `scored`, a number."""
     for file in files_in(as_path(path)):
-        yield from _table_pairs(open_table(file, encoding, columns), scored, columns)
+        yield from _table_pairs(open_table(file, read_options, columns), scored, columns)
 
 
 def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> Iterator[Pair]:
@@ -105,9 +110,11 @@ def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> It
         yield Pair(cells[chosen[0]], cells[chosen[1]], line, path, score)
 
 
-def read_examples(path: Path, columns: Sequence[str | int], encoding: str | None) -> Iterator[tuple[int, list[str]]]:
+def read_examples(
+    path: Path, columns: Sequence[str | int], read_options: ReadOptions
+) -> Iterator[tuple[int, list[str]]]:
     """The line and the texts of each row, for training: one text, or two or more that mean the same."""
-    table = open_table(path, encoding, columns)
+    table = open_table(path, read_options, columns)
     chosen = [table.find_column(column) for column in columns] or example_columns(table)
     for line, cells in _whole_rows(table):
         yield line, [cells[at] for at in chosen]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polysim.corpus.headers import fold_name
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.rows import parse_number
 from polysim.corpus.tables import open_contents, parse_table
 from polysim.errors import PolysimError, excerpt, notify
@@ -95,9 +96,9 @@ class Relation(NamedTuple):
     close: bool  # or else opposed
 
 
-def read_relations(path: Path, encoding: str | None, languages: Iterable[str]) -> Iterator[Relation]:
+def read_relations(path: Path, read_options: ReadOptions, languages: Iterable[str]) -> Iterator[Relation]:
     """Stream a file's relations. Of ConceptNet's, only those within `languages` are given."""
-    contents = open_contents(path, encoding)
+    contents = open_contents(path, read_options)
     start = list(islice(contents.lines, 20))
     lines = chain(start, contents.lines)
     if any(line.startswith("/a/[") for line in start):  # it is named .csv, but separated by tabs

@@ -8,6 +8,7 @@ from itertools import chain, combinations, islice, product, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.reader import as_id, read_examples, read_named_records, read_tagged
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
@@ -25,7 +26,7 @@ _FILE_NAME = re.compile(r"\S+\.\w{1,5}")
 class Source:
     corpus: Corpus
     columns: Sequence[str | int] = ()
-    encoding: str | None = None
+    read_options: ReadOptions = AUTOMATIC
 
     def __post_init__(self) -> None:
         if isinstance(self.corpus, Iterator):  # it may yield paths, as Path.glob does
@@ -66,8 +67,10 @@ class Source:
 
     def _items(self) -> Iterable[Any]:
         check_many(self.corpus)
-        if self.columns or self.encoding:
-            raise PolysimError("columns and encoding apply to files, and this corpus is not a file. Remove them.")
+        if self.columns or self.read_options != AUTOMATIC:
+            raise PolysimError(
+                "columns, encoding and header apply only to a corpus in files. Remove them."
+            )
         assert isinstance(self.corpus, Iterable)
         return self.corpus
 
@@ -89,9 +92,11 @@ class Source:
     def _read_texts(self, paths: list[Path]) -> Iterator[str]:
         for path in paths:
             if self.columns:
-                yield from (text for _, texts in read_examples(path, self.columns, self.encoding) for text in texts)
+                yield from (text for _, texts in read_examples(path, self.columns, self.read_options) for text in texts)
             else:
-                yield from (record.text for record in read_named_records(path, None, self.encoding, name_file=False))
+                yield from (
+                    record.text for record in read_named_records(path, None, self.read_options, name_file=False)
+                )
 
     def _read_documents(
         self, paths: list[Path], tag_columns: list[str], name_files: bool
@@ -101,13 +106,15 @@ class Source:
             raise PolysimError("A pipe can be read only once, and each column needs a pass. Save it as a file.")
         for path, column in product(paths, columns):
             if tag_columns:
-                yield from read_tagged(path, column, tag_columns, self.encoding)
+                yield from read_tagged(path, column, tag_columns, self.read_options)
                 continue
-            for record in read_named_records(path, column, self.encoding, name_files):
+            for record in read_named_records(path, column, self.read_options, name_files):
                 yield record.text, [record.id]
 
     def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
-        rows = [(line, list(filter(None, texts))) for line, texts in read_examples(path, self.columns, self.encoding)]
+        rows = [
+            (line, list(filter(None, texts))) for line, texts in read_examples(path, self.columns, self.read_options)
+        ]
         halves = [line for line, texts in rows if len(texts) < 2]
         if 2 * len(halves) > len(rows):
             return [" ".join(texts) for _, texts in rows]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from polysim.corpus.headers import find_header, fold_name
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.rows import SAMPLE_ROWS, Row, check_columns, csv_rows, json_items, json_rows, parse_number, tsv_rows
 from polysim.errors import PolysimError
 from polysim.files import WORKBOOK_SUFFIXES, format_suffix, read_lines
@@ -66,10 +67,10 @@ def format_by_name(path: Path) -> Format:
     return _FORMATS.get(format_suffix(path), "text")
 
 
-def open_contents(path: Path, encoding: str | None, *, wants_table: bool = False) -> Contents:
+def open_contents(path: Path, read_options: ReadOptions, *, wants_table: bool = False) -> Contents:
     """The format is told from the file's name or, failing that, from its first lines."""
     format = format_by_name(path)
-    lines = iter(()) if format == "xlsx" else read_lines(path, encoding)
+    lines = iter(()) if format == "xlsx" else read_lines(path, read_options.encoding)
     if format != "text":
         return Contents(path, format, json_items(lines) if format_suffix(path) == ".json" else lines)
     start = []
@@ -80,8 +81,8 @@ def open_contents(path: Path, encoding: str | None, *, wants_table: bool = False
     return Contents(path, _sniff(path, start, wants_table), chain(start, lines))
 
 
-def open_table(path: Path, encoding: str | None, named: Sequence[str | int] = ()) -> Table:
-    return parse_table(open_contents(path, encoding, wants_table=True), named)
+def open_table(path: Path, read_options: ReadOptions, named: Sequence[str | int] = ()) -> Table:
+    return parse_table(open_contents(path, read_options, wants_table=True), named)
 
 
 def parse_table(contents: Contents, named: Iterable[str | int]) -> Table:

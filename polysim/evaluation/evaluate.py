@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.reader import read_pairs
 from polysim.errors import PolysimError, check_choice, check_count
 from polysim.evaluation.result import Evaluation
@@ -24,6 +25,7 @@ def evaluate(
     tokenizer: TokenizerLike | None = None,
     columns: Sequence[str | int] = (),
     encoding: str | None = None,
+    header: bool | int | None = None,
     restrict_vocab: int = 300_000,
     positive: float | None = None,
     k: int = 10,
@@ -38,18 +40,19 @@ def evaluate(
     """
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
+    read_options = ReadOptions(encoding, header)
     if task == "retrieval":
         from polysim.evaluation.retrieval import evaluate_retrieval
 
         if not isinstance(file, tuple | list) or len(file) != 2 or columns:
             raise PolysimError("retrieval takes two files, a corpus and its queries, and finds their columns itself.")
-        return evaluate_retrieval(as_path(file[0]), as_path(file[1]), model or "hybrid", tokenizer, encoding, k)
+        return evaluate_retrieval(as_path(file[0]), as_path(file[1]), model or "hybrid", tokenizer, read_options, k)
     file, model = as_path(file), model or "builtin"
     if task == "analogies":
-        questions = read_analogies(file, encoding)
+        questions = read_analogies(file, read_options)
         model = resolve(model, tokenizer, lambda: map(" ".join, questions))
         return evaluate_analogies(model, questions, restrict_vocab)
-    pairs = list(read_pairs(file, scored=task != "translation", columns=columns, encoding=encoding))
+    pairs = list(read_pairs(file, scored=task != "translation", columns=columns, read_options=read_options))
     if half := next((pair for pair in pairs if not (pair.a and pair.b)), None):
         raise PolysimError(f"{half.file}, line {half.line} lacks one of its two texts. Mend or remove that row.")
     model = resolve(model, tokenizer, lambda: texts_of(pairs))

@@ -6,6 +6,7 @@ import numpy as np
 
 from polysim.corpus.collection import Collection, read_collection
 from polysim.corpus.headers import fold_name
+from polysim.corpus.read_options import ReadOptions
 from polysim.errors import PolysimError, excerpt
 from polysim.evaluation.result import Evaluation
 from polysim.loading import ModelLike
@@ -20,11 +21,11 @@ def evaluate_retrieval(
     queries_file: Path,
     model: ModelLike,
     tokenizer: TokenizerLike | None,
-    encoding: str | None,
+    read_options: ReadOptions,
     k: int,
 ) -> Evaluation:
     """Both files have an id and a text in each row. A query that is repeated has several relevant texts."""
-    corpus, queries = (read_collection(file, encoding=encoding) for file in (corpus_file, queries_file))
+    corpus, queries = (read_collection(file, read_options=read_options) for file in (corpus_file, queries_file))
     ids = _ids(corpus, _ID_NAMES[::-1])
     relevant: dict[str, set[str]] = {}
     known = set(ids)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.reader import Pair
 from polysim.corpus.tables import open_contents, parse_table
 from polysim.embeddings.aligned_model import AlignedModel
@@ -21,10 +22,10 @@ from polysim.ragged import Ints
 from polysim.topk import top_k
 
 
-def read_analogies(path: Path, encoding: str | None) -> list[list[str]]:
+def read_analogies(path: Path, read_options: ReadOptions) -> list[list[str]]:
     """word2vec's format: four words a line, under optional `: section` lines."""
     questions = []
-    for file, number, line in _lines_of(path, encoding):
+    for file, number, line in _lines_of(path, read_options):
         words = line.split()
         if not words or words[0].startswith(":"):
             continue
@@ -39,9 +40,9 @@ def read_analogies(path: Path, encoding: str | None) -> list[list[str]]:
     return questions
 
 
-def _lines_of(path: Path, encoding: str | None) -> Iterator[tuple[Path, int, str]]:
+def _lines_of(path: Path, read_options: ReadOptions) -> Iterator[tuple[Path, int, str]]:
     for file in files_in(path):
-        contents = open_contents(file, encoding)
+        contents = open_contents(file, read_options)
         if contents.format == "text":
             yield from ((file, number, line) for number, line in enumerate(contents.lines, 1))
         else:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.sources import Source
 from polysim.embeddings import procrustes
 from polysim.embeddings.aligned_model import AlignedModel, main_script_of
@@ -35,6 +36,7 @@ def align(
     refine: int = 2,
     seed: int = 1,
     encoding: str | None = None,
+    header: bool | int | None = None,
 ) -> AlignedModel:
     """Turn each model after the first to face the first.
 
@@ -44,7 +46,7 @@ def align(
     check_count("refine", refine, 0)
     check_count("seed", seed, 0)
     spaces = _name_spaces(models)
-    pairs = _read_pairs(dictionaries, encoding)
+    pairs = _read_pairs(dictionaries, ReadOptions(encoding, header))
     (pivot_name, pivot), *others = spaces.items()
     target = procrustes.standardize(pivot.words.vectors)
     aligned, reports = {pivot_name: _turned(pivot, target, np.eye(target.shape[1], dtype=np.float32))}, {}
@@ -117,12 +119,16 @@ def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[
     return spaces
 
 
-def _read_pairs(dictionaries: Any, encoding: str | None) -> list[tuple[str, str]]:
+def _read_pairs(dictionaries: Any, read_options: ReadOptions) -> list[tuple[str, str]]:
     pairs = []
     if isinstance(dictionaries, Mapping):
         dictionaries = [list(dictionaries.items())]
     for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
-        source = Source(given, encoding=encoding) if isinstance(given, str | os.PathLike) else Source(_as_pairs(given))
+        source = (
+            Source(given, read_options=read_options)
+            if isinstance(given, str | os.PathLike)
+            else Source(_as_pairs(given))
+        )
         for item in next(source.pairs_or_texts()):
             words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
             if len(words) != 2:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.relations import Relation, listed_relations, read_relations
 from polysim.embeddings.aligned_model import AlignedModel, split_concept
 from polysim.embeddings.word_model import WordModel
@@ -34,6 +35,7 @@ def retrofit(
     iterations: int = 10,
     languages: Sequence[str] = (),
     encoding: str | None = None,
+    header: bool | int | None = None,
     progress: bool | None = None,
 ) -> Model:
     """A copy of a model of word vectors, in which related words are nearer.
@@ -52,7 +54,7 @@ def retrofit(
     languages = [languages] if isinstance(languages, str) else languages or ["en", "ja", "ko", *spaces]
 
     with Progress("reading", "relations", shown=progress) as reading:
-        links = _link(model, spaces, _read(relations, encoding, languages), reading)
+        links = _link(model, spaces, _read(relations, ReadOptions(encoding, header), languages), reading)
         vectors = np.concatenate([space.words.vectors for space in spaces.values()])
         moved = np.flatnonzero(np.diff(links.indptr))
         vectors[moved] = _pull(vectors[moved], links[moved][:, moved], strength, iterations)
@@ -68,7 +70,7 @@ def retrofit(
     return replace(model, spaces=spaces) if isinstance(model, AlignedModel) else spaces[""]
 
 
-def _read(given: Any, encoding: str | None, languages: Sequence[str]) -> Iterator[Relation]:
+def _read(given: Any, read_options: ReadOptions, languages: Sequence[str]) -> Iterator[Relation]:
     if not isinstance(given, Iterable | os.PathLike):
         raise PolysimError(f"relations must be files or rows of words, not {type(given).__name__}.")
     rows = []
@@ -77,7 +79,7 @@ def _read(given: Any, encoding: str | None, languages: Sequence[str]) -> Iterato
     ):
         if isinstance(item, str | os.PathLike):
             for file in files_in(Path(item)):
-                yield from read_relations(file, encoding, languages)
+                yield from read_relations(file, read_options, languages)
         else:  # a mapping gives a word and a list
             rows.append(
                 [str(word) for part in item for word in (part if isinstance(part, list | tuple | set) else [part])]

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from polysim.cores import is_first_rank
+from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.sources import Corpus, Source, Tags
 from polysim.corpus.token_ids import Text, fit_if_needed
 from polysim.errors import PolysimError
@@ -46,6 +47,7 @@ def train(
     tokenizer: TokenizerLike | None = None,
     columns: Sequence[str | int] = (),
     encoding: str | None = None,
+    header: bool | int | None = None,
     tags: Tags | None = None,
     cache: StrPath | None = None,
     checkpoint: StrPath | None = None,
@@ -68,7 +70,7 @@ def train(
     _check_applies(
         checked, tags=tags is not None, cache=cache is not None, resume=bool(resume), distributed=distributed
     )
-    source = Source(corpus, [columns] if isinstance(columns, str | int) else columns, encoding)
+    source = Source(corpus, [columns] if isinstance(columns, str | int) else columns, ReadOptions(encoding, header))
     splitter = (
         start.fitted_tokenizer()
         if start
