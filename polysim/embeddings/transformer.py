@@ -42,7 +42,7 @@ class TransformerModel(Model):
         self.name = name
         if not name:
             raise PolysimError(f"Put a model's name after {PREFIX}, as in {PREFIX}sentence-transformers/LaBSE.")
-        chosen = choose_device(device, prefer_gpu=True)
+        chosen = choose_device(device)
         try:
             with _quietly():
                 self._network = SentenceTransformer(name, device=str(chosen), local_files_only=offline)

@@ -18,7 +18,6 @@ from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError
 from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.metrics import unit_rows
-from polysim.progress import say
 from polysim.ragged import Floats
 from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.options import LsaOptions, PpmiOptions
@@ -78,15 +77,14 @@ def _right_singular_vectors(
 
 
 def _choose_gpu(options: LsaOptions | PpmiOptions, cells: int, shown: bool | None) -> "torch.device | None":
-    if options.device == "cpu" or (options.device == "auto" and (cells < _GPU_FROM or options.workers == 1)):
+    """The GPU for the SVD, or None for the CPU, which needs no torch."""
+    if options.device == "cpu" or (options.device == "auto" and cells < _GPU_FROM):
         return None
-    from polysim.devices import choose_device, describe
+    from polysim.devices import report_training_on, training_device
 
-    device = choose_device(options.device, prefer_gpu=True)
-    if device.type == "cpu" or (device.type, options.device) == ("mps", "auto"):
-        return None
-    say(f"training on {describe(device)}", shown)
-    return device
+    device = training_device(options.device, options.workers)
+    report_training_on(device, shown)
+    return None if device.type == "cpu" else device
 
 
 def svd_in_torch(matrix: csr_array, size: int, seed: int, device: "torch.device") -> tuple[Floats, Floats]:

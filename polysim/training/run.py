@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 import torch
 
-from polysim.devices import choose_device, describe
+from polysim.devices import count_gpus, report_training_on, training_device
 from polysim.errors import notify
-from polysim.progress import say
 from polysim.training.checkpoints import Checkpoints
 from polysim.training.options import StepOptions
 from polysim.training.team import Team, joined
@@ -35,25 +34,27 @@ class Run:
 
 @contextmanager
 def running(options: StepOptions, checkpoints: Checkpoints, distributed: bool, shown: bool | None) -> Iterator[Run]:
-    """`auto` takes a GPU that the fused kernel runs on, since plain torch anywhere is slower than the CPU kernel.
+    """Choose the device, and join the other ranks if `distributed`.
 
-    With one worker it stays on the CPU, the only place where a run is exactly repeatable.
+    `auto` keeps a GPU only if the fused kernel runs on it, since plain torch is slower than the CPU kernel.
     """
-    is_auto = options.device == "auto"
-    ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if distributed else 1
-    has_gpus = torch.cuda.is_available() and torch.cuda.device_count() >= ranks_here
-    device = choose_device("cuda" if is_auto and options.workers != 1 and has_gpus else options.device, to_train=True)
-    if distributed and device.type == "cuda" and device.index is None:
-        device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+    device = _device_of_rank(options) if distributed else training_device(options.device, options.workers)
     problem = _fused_kernels_problem(device, options.vector_size) if device.type == "cuda" else None
-    if problem:
-        device = torch.device("cpu") if is_auto else device
-        instead = "the CPU" if is_auto else "plain torch, which is slow"
-        notify(f"The GPU kernel cannot run ({problem}), so training uses {instead}.")
-    if device.type != "cpu":
-        say(f"training on {describe(device)}", shown)
+    if problem and options.device == "auto":
+        device = torch.device("cpu")
+        notify(f"The GPU kernel cannot run ({problem}), so training uses the CPU.")
+    elif problem:
+        notify(f"The GPU kernel cannot run ({problem}), so training uses plain torch, which is slow.")
+    report_training_on(device, shown)
     with joined(device) if distributed else nullcontext() as team:
         yield Run(device, device.type != "cpu", device.type == "cuda" and not problem, shown, checkpoints, team)
+
+
+def _device_of_rank(options: StepOptions) -> torch.device:
+    """Each rank on a machine takes its own GPU. If there are too few for that, `auto` is the CPU."""
+    if options.device == "auto" and count_gpus("cuda") < int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
+        return torch.device("cpu")
+    return training_device(options.device, options.workers, cuda_index=int(os.environ.get("LOCAL_RANK", 0)))
 
 
 def _fused_kernels_problem(device: torch.device, vector_size: int) -> str | None:
