@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeGuard
 
 from polysim import store
 from polysim.corpus.token_ids import Text
+from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.embeddings.transformer import PREFIX, TransformerModel
 from polysim.errors import PolysimError
 from polysim.model import Model
@@ -39,14 +40,30 @@ def load(
     limit: int | None = None,
     encoding: str | None = None,
     languages: Sequence[str] | None = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
 ) -> Model:
-    """Open "builtin", "hf:NAME", a saved folder, or a word2vec, GloVe or fastText file. A `Path` is always a path.
+    """Open a model.
 
-    `tokenizer` takes the place of one that is gone or has changed. `device` is where a transformer runs. For a
-    file, `limit` reads only the first words, `encoding` is theirs, and `languages` chooses among Numberbatch's.
+    Args:
+        model: "builtin", "hf:NAME", a saved folder, or a word2vec, GloVe or fastText file. A `Path` is always a path.
+        tokenizer: Takes the place of one that is gone or has changed.
+        device: Where a transformer runs: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        limit: For a file, how many of its first words to read.
+        encoding: For a file, the encoding of its words.
+        languages: For Numberbatch's file, the languages to read.
+        query_prompt: For a transformer, what a search puts before each query. By default it is the model's own,
+            and "" is none.
+        document_prompt: The same, for each text that is searched.
+
+    Returns:
+        The model.
     """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
+    prompts = Prompts(query_prompt, document_prompt)
+    if prompts != NO_PROMPTS_GIVEN and not names_transformer(model):
+        raise takes_no_prompts(model)
     if not _is_pretrained(model) and os.path.exists(model) and not os.path.isdir(model):
         from polysim.foreign.importing import Importer
 
@@ -57,7 +74,7 @@ def load(
         if tokenizer is not None:
             raise _has_own_tokenizer()
         if model != "builtin":
-            return TransformerModel(model.removeprefix(PREFIX), device)
+            return TransformerModel(model.removeprefix(PREFIX), device, prompts=prompts)
         model = _BUILTIN
     if not os.path.exists(model):
         raise PolysimError(
@@ -98,6 +115,10 @@ def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[
 
         return VECTORIZERS[str(model)](tokenizer or "ngram").fit_allowing_blanks(texts())
     return load(model, tokenizer=tokenizer)
+
+
+def names_transformer(model: object) -> bool:
+    return isinstance(model, str) and model.startswith(PREFIX)
 
 
 def _is_pretrained(model: object) -> TypeGuard[str]:

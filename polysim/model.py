@@ -23,6 +23,28 @@ class Model(ABC):
     def encode(self, texts: Iterable[Text]) -> Rows:
         """One float32 row for each text or token list: CSR for counts, an array for embeddings."""
 
+    def encode_query(self, texts: Iterable[Text]) -> Rows:
+        """Encode texts as the queries of a search. Only a transformer may treat them unlike other texts.
+
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            A row for each, to compare with the rows of `encode_document`.
+        """
+        return self.encode(texts)
+
+    def encode_document(self, texts: Iterable[Text]) -> Rows:
+        """Encode texts as the documents of a search. Only a transformer may treat them unlike other texts.
+
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            A row for each, to compare with the rows of `encode_query`.
+        """
+        return self.encode(texts)
+
     def tokens(self, text: str) -> list[str]:
         """How this model splits a text."""
         return self.fitted_tokenizer()(text)

@@ -97,6 +97,15 @@ def add_device(parser: ArgumentParser) -> None:
     )
 
 
+def add_prompts(parser: ArgumentParser) -> None:
+    for role, example in (("query", "query: "), ("document", "passage: ")):
+        parser.add_argument(
+            f"--{role}-prompt",
+            metavar="TEXT",
+            help=f"for hf: models: what a search puts before each {role}, as '{example}' (default: the model's own)",
+        )
+
+
 def add_model_output(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where to save the model")
 

@@ -11,11 +11,12 @@ from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, print_records
+from polysim.embeddings.prompts import takes_no_prompts
 from polysim.errors import PolysimError, check_choice
 from polysim.evaluation.evaluate import TASKS, evaluate
 from polysim.evaluation.result import Evaluation
 from polysim.files import can_reread, files_in
-from polysim.loading import FITTED_ON_THE_SPOT, load
+from polysim.loading import FITTED_ON_THE_SPOT, load, names_transformer
 from polysim.model import Model
 
 
@@ -41,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     arguments.add_file_options(parser)
     arguments.add_device(parser)
+    arguments.add_prompts(parser)
     arguments.add_results(parser)
 
 
@@ -56,12 +58,18 @@ def run(options: Namespace) -> None:
         files = list(zip(files[::2], files[1::2], strict=True))
     else:
         files = files_in(*files)
+    if (options.query_prompt, options.document_prompt) != (None, None):
+        if options.task != "retrieval":
+            raise PolysimError(f"Prompts are for retrieval, and {options.task} has no queries. Leave them out.")
+        if not any(map(_has_transformer, names)):
+            raise takes_no_prompts(names[0])
     check_output(options, options.files)
     if len(names) > 1 and not all(map(can_reread, options.files)):
         raise PolysimError("A pipe can be read only once, and each model reads it. Save it as a file first.")
-    loaded = {name: load(name, device=options.device) for name in names if not by_name(name)}
+    loaded = {name: _load(name, options) for name in names if not by_name(name)}
     if options.tokenizer and loaded.keys() == set(names):
         raise PolysimError("-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out.")
+    loaded |= {name: _load_hybrid(name, options) for name in names if by_name(name) and _has_transformer(name)}
     results = [
         (
             {"file": str(file[-1] if isinstance(file, tuple) else file), "model": name},
@@ -80,6 +88,24 @@ def run(options: Namespace) -> None:
         print_records([which | point._asdict() for which, result in results for point in result.curve], False)
         print("\nBest F1:")
     emit(records, options)
+
+
+def _has_transformer(name: str) -> bool:
+    return names_transformer(name.removeprefix("hybrid:"))
+
+
+def _load(name: str, options: Namespace) -> Model:
+    """The prompts go only to transformers, so that one can be measured beside other models."""
+    if not names_transformer(name):
+        return load(name, device=options.device)
+    return load(name, device=options.device, query_prompt=options.query_prompt, document_prompt=options.document_prompt)
+
+
+def _load_hybrid(name: str, options: Namespace) -> Any:
+    """A retriever, which `evaluate` hands to its index. The name alone would lose the device and the prompts."""
+    from polysim.search.choosing import hybrid_with
+
+    return hybrid_with(_load(name.removeprefix("hybrid:"), options), options.tokenizer)
 
 
 def _evaluate(file: Path | tuple[Path, Path], model: Model | str, options: Namespace) -> Evaluation:

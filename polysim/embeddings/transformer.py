@@ -1,116 +1,141 @@
 """A sentence-transformers or BERT-family model, as a polysim model."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import pairwise
+import copy
+import threading
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from polysim.corpus.token_ids import Text
+from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, default_prompts
+from polysim.embeddings.transformer_loading import PREFIX, load_network
+from polysim.embeddings.transformer_tokens import Part, TransformerTokens, group_into_words
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.metrics import Rows
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
-from polysim.text import Script, main_script, normalize_all
+from polysim.text import Script, normalize_all
 from polysim.tokenization.building import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, list_texts
 
-PREFIX = "hf:"
+__all__ = ["PREFIX", "TransformerModel"]
 
-_BATCH_TOKENS = {"cpu": 1024}  # small batches stay in a CPU's cache
-_GPU_BATCH_TOKENS = 16_384
+_CPU_BATCH_TOKENS = 1024  # small batches stay in a CPU's cache
+_LARGE_BATCH_TOKENS = 16_384  # for a GPU, or a static model
 _SCRIPT_SAMPLES: dict[Script, str] = {"other": "library", "japanese": "図書館で読む", "hangul": "도서관에서 읽다"}
 
 
 class TransformerModel(Model):
-    """`name` is a model on the Hugging Face Hub or a folder. A plain BERT model gets mean pooling."""
+    """A model that sentence-transformers runs. Any number of threads may share one, and take turns by the batch.
+
+    Args:
+        name: A model on the Hugging Face Hub, or a folder. A plain BERT model gets mean pooling.
+        device: Where it runs: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        offline: Whether to look only in the local cache.
+        prompts: What `encode_query` and `encode_document` put before each text, in place of the model's own.
+
+    Attributes:
+        prompts: The prompts in use, or None if queries and documents are encoded like any other text.
+        given_prompts: Those of them that the user chose.
+    """
 
     kind: ClassVar[str] = "transformer"
 
-    def __init__(self, name: str, device: str = "auto", *, offline: bool = False) -> None:
-        try:
-            from sentence_transformers import SentenceTransformer
-        except ImportError as error:
-            raise PolysimError(
-                f"{PREFIX} models need an extra ({error}). In your checkout of polysim, run: "
-                'pip install ".[transformers]"'
-            ) from error
-        from polysim.devices import choose_device
-
+    def __init__(
+        self, name: str, device: str = "auto", *, offline: bool = False, prompts: Prompts = NO_PROMPTS_GIVEN
+    ) -> None:
+        prompts.check()
         self.name = name
-        if not name:
-            raise PolysimError(f"Put a model's name after {PREFIX}, as in {PREFIX}sentence-transformers/LaBSE.")
-        chosen = choose_device(device)
-        try:
-            with _quietly():
-                self._network = SentenceTransformer(name, device=str(chosen), local_files_only=offline)
-        except Exception as error:  # the hub and its libraries raise many kinds
-            cause = str(error).strip().partition("\n")[0]
-            raise PolysimError(
-                f"Could not load {PREFIX}{name} ({cause}). Check the name and the network, or give a folder."
-            ) from error
-        self._pieces = self._network.tokenizer
-        self._longest = int(self._network.max_seq_length or 512) - self._pieces.num_special_tokens_to_add()
-        self._batch_tokens = _BATCH_TOKENS.get(chosen.type, _GPU_BATCH_TOKENS)
+        self._network = load_network(name, device, offline)
+        # Each call to a Hugging Face tokenizer changes its settings for padding and truncation.
+        self._lock = threading.RLock()
+        modules = {task: _input_module(self._network, task) for task in (None, "query", "document")}
+        tokens_of_module = {module: TransformerTokens(module) for module in set(modules.values())}
+        self._tokens = {task: tokens_of_module[module] for task, module in modules.items()}
+        self._default_prompt: str = self._network.prompts.get(self._network.default_prompt_name) or ""
+        self.given_prompts = prompts
+        self.prompts: Prompts | None = prompts.filled_from(default_prompts(name, self._network.prompts))
 
     def __repr__(self) -> str:
         return f"<TransformerModel {self.name}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}  # a lock cannot be pickled
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def __copy__(self) -> Self:
+        """A shallow copy shares the network, so it must share the lock too."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    def with_prompts(self, prompts: Prompts | None) -> Self:
+        """The same network with other prompts. This model stays as it is.
+
+        Args:
+            prompts: The prompts to change, or None to encode queries and documents like any other text.
+        """
+        other = copy.copy(self)
+        if prompts is None:
+            other.prompts = None
+        else:
+            prompts.check()
+            other.prompts = prompts.filled_from(self.prompts or default_prompts(self.name, self._network.prompts))
+        return other
+
     def encode(self, texts: Iterable[Text]) -> Floats:
         """A text longer than the model reads is averaged over parts. One with no known token is zero."""
-        listed = _as_strings(texts)
-        parts = [(row, *part) for row, text_parts in enumerate(self._cut(listed)) for part in text_parts]
-        if len(parts) > len({row for row, _, _ in parts}):
-            longest = max(listed, key=len)
-            notify(
-                f"This model reads {self._longest} tokens at a time, so texts such as {excerpt(longest)} were "
-                "averaged over parts."
-            )
-        parts.sort(key=lambda part: -part[2])
-        totals = np.bincount([row for row, _, _ in parts], [length for _, _, length in parts], len(listed))
-        vectors = np.zeros((len(listed), self._network.get_embedding_dimension()), np.float32)
-        start = 0
-        while start < len(parts):
-            rows, batch, lengths = zip(
-                *parts[start : start + max(4, self._batch_tokens // (parts[start][2] + 2))], strict=True
-            )
-            encoded = self._network.encode(list(batch), batch_size=len(batch), show_progress_bar=False)
-            np.add.at(vectors, list(rows), encoded * (lengths / totals[list(rows)])[:, None])
-            start += len(batch)
-        return vectors
+        return self._encode(texts, None, self._default_prompt)
+
+    def encode_query(self, texts: Iterable[Text]) -> Floats:
+        if self.prompts is None:
+            return self.encode(texts)
+        return self._encode(texts, "query", self.prompts.query or "")
+
+    def encode_document(self, texts: Iterable[Text]) -> Floats:
+        if self.prompts is None:
+            return self.encode(texts)
+        return self._encode(texts, "document", self.prompts.document or "")
 
     def word_parts(self, text: str) -> tuple[list[str], Rows]:
-        """Pieces are joined into words. The model's own start and end marks are shared out among them."""
+        """Tokens are joined into words. The prompt and the model's start and end marks are shared out among them."""
+        tokens, prompt = self._tokens[None], self._default_prompt
         words, vectors = [], []
-        for part, _ in self._cut(_as_strings([text]))[0]:
-            pieces = self._network.encode(part, output_value="token_embeddings", show_progress_bar=False)
-            pieces, whole = pieces.float().cpu().numpy(), self._network.encode(part, show_progress_bar=False)
-            total = pieces.sum(axis=0)
-            if total.shape != whole.shape or total @ whole < 0.999 * np.linalg.norm(total) * np.linalg.norm(whole):
+        with self._lock:
+            (parts,) = tokens.cut(_as_strings([text]), tokens.room_after(prompt, None))
+        for part in parts:
+            with self._lock:
+                token_vectors, spans = self._token_vectors(part.text), tokens.spans(prompt + part.text)
+            if len(spans) != len(token_vectors):
                 raise PolysimError(
-                    f"{self.name} does not average its tokens, so it cannot explain a score. Leave out --explain."
+                    f"{self.name} wraps texts in a template, so it cannot explain a score. Leave out --explain."
                 )
-            spans = self._pieces(part, return_offsets_mapping=True)["offset_mapping"]
-            groups = _group_into_words(part, spans)
-            marks = total - sum(pieces[group].sum(axis=0) for group in groups)
-            words += [part[spans[group[0]][0] : spans[group[-1]][1]].strip() for group in groups]
-            vectors += [pieces[group].sum(axis=0) + marks / len(groups) for group in groups]
-        return words, np.array(vectors, np.float32).reshape(len(words), self._network.get_embedding_dimension())
+            spans = [(max(0, start - len(prompt)), max(0, end - len(prompt))) for start, end in spans]
+            groups = group_into_words(part.text, spans)
+            sums = [token_vectors[group].sum(axis=0) for group in groups]
+            rest = token_vectors.sum(axis=0) - sum(sums)
+            words += [part.text[spans[group[0]][0] : spans[group[-1]][1]].strip() for group in groups]
+            vectors += [part.length * (word + rest / len(groups)) for word in sums]
+        rows = np.array(vectors, np.float32).reshape(len(words), self._network.get_embedding_dimension())
+        return words, rows / max(1, sum(part.length for part in parts))
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        rows = self._tokenize(_as_strings(texts))["input_ids"]
-        return np.array([1 - ids.count(self._pieces.unk_token_id) / len(ids) if ids else 0.0 for ids in rows])
+        listed = _as_strings(texts)
+        with self._lock:
+            return np.array(self._tokens[None].known_shares(listed))
 
     def shares_space(self, a: Script, b: Script) -> bool:
         """A guess from the vocabulary: a model that was trained on a language has whole pieces for it."""
         samples = [_SCRIPT_SAMPLES[script] for script in (a, b)]
-        short = all(len(self._pieces.tokenize(sample)) <= len(sample) for sample in samples)
+        short = all(len(self._tokenize(sample)) <= len(sample) for sample in samples)
         return a == b or bool(short and self.coverage(samples).min() == 1)
 
     def fitted_tokenizer(self) -> Tokenizer:
-        return get_tokenizer(self._pieces.tokenize, casefold=False)
+        return get_tokenizer(self._tokenize, casefold=False)
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
@@ -119,56 +144,84 @@ class TransformerModel(Model):
     def to_saved(self) -> Saved:
         raise PolysimError(f"A transformer stays in its own library's cache. Load it again as {PREFIX}{self.name}.")
 
-    def _tokenize(self, texts: list[str]) -> Any:
-        if not texts:
-            return {"input_ids": [], "offset_mapping": []}
-        return self._pieces(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    def _tokenize(self, text: str) -> list[str]:
+        with self._lock:
+            return self._tokens[None].tokenize(text)
 
-    def _cut(self, texts: list[str]) -> list[list[tuple[str, int]]]:
-        """Each text as parts that the model can read whole, with their lengths in tokens."""
-        cut = []
-        pieces = self._tokenize(texts)
-        for text, ids, spans in zip(texts, pieces["input_ids"], pieces["offset_mapping"], strict=True):
-            if len(spans) <= self._longest:
-                cut.append([(text, len(spans))] if set(ids) - {self._pieces.unk_token_id} else [])
-                continue
-            count = -(-len(spans) // int(0.9 * self._longest))  # a part may split into a few more tokens alone
-            edges = [0, *(spans[len(spans) * part // count][0] for part in range(1, count)), len(text)]
-            cut.append([(text[start:end], len(spans) // count) for start, end in pairwise(edges)])
-        return cut
+    def _encode(self, texts: Iterable[Text], task: str | None, prompt: str) -> Floats:
+        listed, tokens = _as_strings(texts), self._tokens[task]
+        with self._lock:
+            room = tokens.room_after(prompt, task)
+            parts_of_texts = tokens.cut(listed, room)
+        was_cut = [text for text, parts in zip(listed, parts_of_texts, strict=True) if len(parts) > 1]
+        if was_cut:
+            notify(
+                f"This model reads {room} tokens at a time, so texts such as {excerpt(max(was_cut, key=len))} were "
+                "averaged over parts."
+            )
+        is_small = self._network.device.type == "cpu" and not tokens.is_static
+        batch_tokens = _CPU_BATCH_TOKENS if is_small else _LARGE_BATCH_TOKENS
+
+        # Parts of like length go together, so that a batch needs little padding.
+        queue = [(row, part) for row, parts in enumerate(parts_of_texts) for part in parts]
+        queue.sort(key=lambda item: -item[1].length)
+        totals = [sum(part.length for part in parts) for parts in parts_of_texts]
+        vectors = np.zeros((len(listed), self._network.get_embedding_dimension()), np.float32)
+        start = 0
+        while start < len(queue):
+            batch = queue[start : start + max(4, batch_tokens // (queue[start][1].length + 2))]
+            encoded = self._run([part for _, part in batch], task, prompt)
+            weights = np.array([part.length / totals[row] for row, part in batch])
+            np.add.at(vectors, [row for row, _ in batch], encoded * weights[:, None])
+            start += len(batch)
+        return vectors
+
+    def _run(self, parts: list[Part], task: str | None, prompt: str) -> Floats:
+        network = self._network
+        encode = {None: network.encode, "query": network.encode_query, "document": network.encode_document}[task]
+        with self._lock:
+            vectors: Floats = encode(
+                [part.text for part in parts], prompt=prompt, batch_size=len(parts), show_progress_bar=False
+            )
+        if not np.isfinite(vectors).all():
+            raise PolysimError(
+                f"{PREFIX}{self.name} gave a vector that is not finite, so its weights are damaged or overflow. "
+                "Download it again, or choose another model."
+            )
+        return vectors
+
+    def _token_vectors(self, text: str) -> Floats:
+        """A row for each token that the network is given, scaled so that the rows add up to the text's vector."""
+        tokens, prompt = self._tokens[None], self._default_prompt
+        if tokens.is_static:
+            whole = self._network.encode(text, show_progress_bar=False)
+            table = _input_module(self._network, None).embedding.weight
+            rows = table[tokens.ids([prompt + text])[0]].detach().float().cpu().numpy()
+        else:
+            output = self._network.encode(text, output_value=None, show_progress_bar=False)
+            whole = output["sentence_embedding"].float().cpu().numpy()
+            rows = output["token_embeddings"][output["attention_mask"].bool()].float().cpu().numpy()
+            if not all(getattr(module, "include_prompt", True) for module in self._network.modules()):
+                rows[: int(output.get("prompt_length", 0))] = 0
+        total = rows.sum(axis=0)
+        if total.shape != whole.shape or total @ whole < 0.999 * np.linalg.norm(total) * np.linalg.norm(whole):
+            raise PolysimError(
+                f"{self.name} does not average its tokens, so it cannot explain a score. Leave out --explain."
+            )
+        return rows * (np.linalg.norm(whole) / (np.linalg.norm(total) or 1))  # type: ignore[no-any-return]
+
+
+def _input_module(network: Any, task: str | None) -> Any:
+    """The module that tokenizes texts for `task`. A router has one for queries and another for documents."""
+    first = network[0]
+    routes = getattr(first, "sub_modules", None)
+    if routes is None:
+        return first
+    route = next(name for name in (task, first.default_route, *routes) if name in routes)
+    return routes[route][0]
 
 
 def _as_strings(texts: Iterable[Text]) -> list[str]:
     check_many(texts)
     joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in texts)
     return normalize_all(list_texts(joined))
-
-
-def _group_into_words(text: str, spans: list[tuple[int, int]]) -> list[list[int]]:
-    """The pieces of each word. Japanese has no spaces, so there each piece is a word."""
-    groups: list[list[int]] = []
-    for piece, (start, end) in enumerate(spans):
-        if not text[start:end].strip():
-            continue
-        joint = text[start - 1 : start + 1] if start else ""
-        if groups and joint.isalnum() and main_script(joint) != "japanese":
-            groups[-1].append(piece)
-        else:
-            groups.append([piece])
-    return groups
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without the loader's own progress bar and report, which would bury the result."""
-    from transformers.utils import logging
-
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()

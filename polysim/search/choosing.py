@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.embeddings.transformer import PREFIX, TransformerModel
 from polysim.errors import PolysimError
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, model_from_saved, resolve
@@ -28,15 +29,30 @@ def names_retriever(model: object) -> bool:
     return isinstance(model, str) and model.partition(":")[0] in (*BY_WORDS, HYBRID)
 
 
-def choose_retriever(model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool) -> Retriever:
+def choose_retriever(
+    model: ModelLike | Retriever,
+    tokenizer: TokenizerLike | None,
+    approximate: bool,
+    prompts: Prompts = NO_PROMPTS_GIVEN,
+) -> Retriever:
+    """The retriever that `model` stands for. One that is already built, as by `hybrid_with`, is used as it is."""
+    if isinstance(model, Retriever):
+        return model
     name, _, partner = model.partition(":") if isinstance(model, str) else ("", "", "")
     if isinstance(model, str) and model in BY_WORDS:
         if approximate:
             raise _has_no_vectors(model)
+        if prompts != NO_PROMPTS_GIVEN:
+            raise takes_no_prompts(model)
         return WordRetriever(model, _ready(tokenizer))
     if name == HYBRID:
-        return HybridRetriever(_ready(tokenizer), _by_vector(partner or "builtin", None, approximate))
-    return _by_vector(model, tokenizer, approximate)
+        return HybridRetriever(_ready(tokenizer), _by_vector(partner or "builtin", None, approximate, prompts))
+    return _by_vector(model, tokenizer, approximate, prompts)
+
+
+def hybrid_with(model: Model, tokenizer: TokenizerLike | None) -> HybridRetriever:
+    """What "hybrid:NAME" stands for, with a model that is already loaded."""
+    return HybridRetriever(_ready(tokenizer), VectorRetriever(model, approximate=False))
 
 
 def retriever_to_saved(retriever: Retriever) -> Saved:
@@ -48,7 +64,8 @@ def retriever_to_saved(retriever: Retriever) -> Saved:
         return saved
     saved, model = Saved("vectors", {"approximate": retriever.approximate}), retriever.model
     if isinstance(model, TransformerModel):  # its files could name code to run, so they are never kept
-        saved.add_part("model", Saved(model.kind, {"name": model.name}, arrays={"probe": model.encode([_PROBE])}))
+        settings = {"name": model.name} | ({} if model.prompts is None else {"prompts": model.prompts._asdict()})
+        saved.add_part("model", Saved(model.kind, settings, arrays={"probe": model.encode([_PROBE])}))
     else:
         saved.add_part("model", model.to_saved())
     return saved
@@ -70,10 +87,16 @@ def retriever_from_saved(saved: Saved, tokenizer: TokenizerLike | None, transfor
     return VectorRetriever(model_from_saved(kept, tokenizer), bool(saved.settings["approximate"]))
 
 
-def _by_vector(model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool) -> VectorRetriever:
+def _by_vector(
+    model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool, prompts: Prompts
+) -> VectorRetriever:
     if names_retriever(model):
         raise PolysimError(f"A hybrid is BM25 and an embedding, such as hybrid:builtin, and {model} is not one.")
     resolved = resolve(model, tokenizer, list)
+    if prompts != NO_PROMPTS_GIVEN:
+        if not isinstance(resolved, TransformerModel):
+            raise takes_no_prompts(model)
+        resolved = resolved.with_prompts(prompts)
     if approximate:
         import_faiss()
         if not isinstance(resolved.encode([]), np.ndarray):
@@ -106,13 +129,35 @@ def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
         try:
             model = TransformerModel(name, offline=True)
         except PolysimError as error:
-            raise (error if isinstance(error.__cause__, ImportError) else unavailable) from None
+            if isinstance(error.__cause__, OSError):  # how the library reports a model that it cannot find
+                raise unavailable from None
+            raise
     now, then = model.encode([_PROBE]), saved.arrays["probe"]
     if now.shape != then.shape or METRICS["cosine"].score(now, then, True)[0] < 0.99:
         raise PolysimError(
             f"This index was made with {name!r}, and that model gave other vectors. Index the texts again."
         )
-    return model
+    return _with_saved_prompts(model, saved) if isinstance(model, TransformerModel) else model
+
+
+def _with_saved_prompts(model: TransformerModel, saved: Saved) -> TransformerModel:
+    """New queries and texts must be encoded as the saved texts were, whatever the model's own prompts are now.
+
+    An index without saved prompts is from release 0.1.0, which encoded queries and documents alike.
+    """
+    prompts = None
+    if "prompts" in saved.settings:
+        stored = saved.settings["prompts"]
+        if not isinstance(stored, dict) or not all(isinstance(stored.get(role), str) for role in Prompts._fields):
+            raise ValueError("its prompts are not two strings")
+        prompts = Prompts(stored["query"], stored["document"])
+    used = prompts or Prompts("", "")
+    if model.given_prompts.filled_from(used) != used:
+        raise PolysimError(
+            f"This index was made with the query prompt {used.query!r} and the document prompt {used.document!r}. "
+            "Load the model without prompts, or index the texts again."
+        )
+    return model.with_prompts(prompts)
 
 
 def _has_no_vectors(name: str) -> PolysimError:

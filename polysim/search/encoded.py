@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -22,11 +22,20 @@ class Encoded:
     scripts: Ints
 
     @classmethod
-    def of(cls, model: Model, texts: Sequence[str], advance: Callable[[int], None] = lambda texts: None) -> Self:
+    def of(
+        cls,
+        model: Model,
+        texts: Sequence[str],
+        advance: Callable[[int], None] = lambda texts: None,
+        *,
+        role: Literal["query", "document"] | None = None,
+    ) -> Self:
+        """`role` is the texts' side in a search, or None where texts are compared with their like."""
+        encode = {None: model.encode, "query": model.encode_query, "document": model.encode_document}[role]
         parts = []
         for start in range(0, max(len(texts), 1), _TEXTS_AT_A_TIME):
             batch = texts[start : start + _TEXTS_AT_A_TIME]
-            parts.append(cls(unit_rows(model.encode(batch)), scripts_of(batch)))
+            parts.append(cls(unit_rows(encode(batch)), scripts_of(batch)))
             advance(len(batch))
         return cls.join(parts)
 

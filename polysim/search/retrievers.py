@@ -65,7 +65,7 @@ class VectorRetriever:
 
     def represent(self, texts: list[str], advance: Advance) -> Parts:
         clusters = {"clusters": Clusters(np.full(len(texts), -1, np.int32))} if self.approximate else {}
-        return {"vectors": Encoded.of(self.model, texts, advance)} | clusters
+        return {"vectors": Encoded.of(self.model, texts, advance, role="document")} | clusters
 
     def search(self, parts: Parts, queries: list[str], k: int, probes: int | None, advance: Advance) -> Best:
         texts, asked = parts["vectors"], self.encode_queries(parts, queries)
@@ -91,7 +91,7 @@ class VectorRetriever:
             raise ValueError("its vectors are not its model's")
 
     def encode_queries(self, parts: Parts, queries: list[str]) -> Encoded:
-        asked = Encoded.of(self.model, queries)
+        asked = Encoded.of(self.model, queries, role="query")
         asked.crossings(parts["vectors"]).check_shared(self.model.shares_space)
         return asked
 
