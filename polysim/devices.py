@@ -109,10 +109,18 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
         # NumPy asks the system for huge pages, which make random access to rows faster.
         return torch.from_numpy(aligned_zeros(rows * columns).reshape(rows, columns)).to(device)
     except (MemoryError, RuntimeError) as error:
+        if not _is_out_of_memory(error):
+            raise
         raise PolysimError(
             f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "
             f"free. {SMALLER_TABLES}"
         ) from error
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """MPS has no type of its own for this, so its messages are read."""
+    has_own_type = isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
+    return has_own_type or any(sign in str(error) for sign in ("out of memory", "Invalid buffer size"))
 
 
 def put_rows(table: torch.Tensor, rows: Ints, values: Floats) -> None:

@@ -1,6 +1,7 @@
 """The path that a GPU takes. With no GPU, the kernel runs in Triton's interpreter, and batches run in plain torch."""
 
 import os
+import re
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -88,23 +89,56 @@ def test_in_the_interpreter():
     assert "13 passed" in result.stdout
 
 
-@needs_triton
-@pytest.mark.parametrize("capability", [80, 90])
-def test_it_compiles_for_real_gpus(capability, tmp_path, monkeypatch):
+def compile_for(capability, shape, multiples_of_16=()):
+    """At a launch, Triton notes which addresses and whole numbers are multiples of 16, and compiles for that."""
     import triton
     from triton.backends.compiler import GPUTarget
 
     from polysim.kernels import cuda
 
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     types = [*["*fp32"] * 4, *["*i64"] * 4, "*fp32", "*i64", "*fp32", "i32", "i32", "i32", "fp32", *["constexpr"] * 4]
+    names, options = cuda.step.arg_names, {"num_warps": shape.pop("num_warps")}
+    hints = {(names.index(name),): [["tt.divisibility", 16]] for name in multiples_of_16}
+    source = triton.compiler.ASTSource(cuda.step, dict(zip(names, types, strict=True)), shape, hints)
+    return triton.compile(source, target=GPUTarget("cuda", capability, 32), options=options)
+
+
+@needs_triton
+@pytest.mark.parametrize("capability", [80, 90])
+def test_it_compiles_for_real_gpus(capability, tmp_path, monkeypatch):
+    from polysim.kernels import cuda
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     for shape in (cuda.launch_shape(100, 6, False), cuda.launch_shape(300, 60, False), cuda.launch_shape(100, 1, True)):
-        options = {"num_warps": shape.pop("num_warps")}
-        source = triton.compiler.ASTSource(cuda.step, dict(zip(cuda.step.arg_names, types, strict=True)), shape)
-        compiled = triton.compile(source, target=GPUTarget("cuda", capability, 32), options=options)
+        compiled = compile_for(capability, shape)
         assert compiled.asm["cubin"].startswith(b"\x7fELF")
         assert f".target sm_{capability}" in compiled.asm["ptx"]
         assert "ld.global.cg" in compiled.asm["ptx"]
+
+
+@needs_triton
+@pytest.mark.parametrize("size", [100, 301])
+def test_rows_are_read_and_added_to_four_numbers_at_a_time(size, tmp_path, monkeypatch):
+    from polysim.kernels import cuda
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    launches = []
+    monkeypatch.setattr(cuda, "update", lambda tables, *_: launches.append(tables))
+    traffic = [steps.Traffic(np.ones(3), np.ones(3))] * 2
+    steps.DeviceStep(traffic, size, torch.device("cpu"), 1, fused=True).apply(None, 0.1)
+    ((inputs, outputs),) = launches
+    arguments = {
+        "input_table": inputs.data_ptr(),
+        "output_table": outputs.data_ptr(),
+        "stride": inputs.stride(0),
+        "size": inputs.shape[1],
+    }
+    multiples = [name for name, value in arguments.items() if value % 16 == 0]
+    ptx = compile_for(90, cuda.launch_shape(inputs.shape[1], 6, False), multiples).asm["ptx"]
+    for instruction in (r"ld\.global\.cg\S*", r"(?:atom|red)\.global\S*"):
+        found = re.findall(instruction, ptx)
+        assert found
+        assert all(".v4." in each for each in found)
 
 
 @pytest.mark.parametrize(

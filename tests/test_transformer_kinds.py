@@ -17,6 +17,7 @@ from sentence_transformers.sentence_transformer.modules import Normalize, Poolin
 from transformers import BertConfig, BertJapaneseTokenizer, BertModel, BertTokenizer
 
 import polysim
+from conftest import SMALL_TRANSFORMER
 from polysim import PolysimError, PolysimWarning, store
 
 LIMIT = 32  # tokens that the tiny models read
@@ -278,6 +279,19 @@ def test_a_folder_without_its_tokenizer(bert, tmp_path):
         shutil.copy(bert / file, tmp_path)
     with pytest.raises(PolysimError, match=r"no vocabulary|Could not load"):
         load(tmp_path)
+
+
+def test_the_tokenizer_plugin_without_a_tokenizer_json(bert, japanese_bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / SMALL_TRANSFORMER  # the folder wins over the Hub's model of the same name
+    shutil.copytree(bert, folder, ignore=shutil.ignore_patterns("tokenizer.json"))
+    polysim.train(["the cats"], "bow", tokenizer=f"hf:{SMALL_TRANSFORMER}").save("model")
+    assert polysim.load("model").tokens("the cats") == ["the", "cat", "s"]
+    (folder / "vocab.txt").unlink()
+    with pytest.raises(PolysimError, match=r"no vocabulary|Could not load"):
+        polysim.tokenize("cats", f"hf:{folder}")
+    with pytest.raises(PolysimError, match="BertJapaneseTokenizer, which runs in Python"):
+        polysim.tokenize("猫", f"hf:{japanese_bert}")
 
 
 @pytest.mark.filterwarnings("ignore:This model reads")

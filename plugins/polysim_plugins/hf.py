@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -44,9 +45,9 @@ class HuggingFace:
         return self.batch([text])[0]
 
     def batch(self, texts: list[str]) -> list[list[str]]:
-        engine = self._loaded()
+        engine, readable = self._loaded(), [_SURROGATE.sub(" ", text) for text in texts]
         with _reporting_invalid():
-            encoded = engine.encode_batch([_SURROGATE.sub(" ", text) for text in texts], add_special_tokens=False)
+            encoded = engine.encode_batch(readable, add_special_tokens=False)
         return [
             cut_at(text, sorted({0, *chain.from_iterable(pieces.offsets), len(text)}))
             for text, pieces in zip(texts, encoded, strict=True)
@@ -54,14 +55,7 @@ class HuggingFace:
 
     def _loaded(self) -> Any:
         if self._engine is None:
-            try:
-                self._engine = _reading_whole(_open(self._name))
-            except Exception as error:  # the hub and its libraries raise many kinds
-                cause = str(error).strip().partition("\n")[0]
-                raise polysim.PolysimError(
-                    f"Could not load the tokenizer hf:{self._name} ({cause}). Check the name and the network. One "
-                    'without a tokenizer.json needs, in your checkout of polysim: pip install ".[hf]"'
-                ) from error
+            self._engine = _reading_whole(_open(self._name))
         return self._engine
 
 
@@ -70,22 +64,54 @@ def _open(name: str) -> Any:
 
     file = Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)
     if os.path.isfile(file):
-        return Tokenizer.from_file(str(file))
-    try:
-        return Tokenizer.from_pretrained(name)
-    except Exception as error:
+        with _reporting_failure_to_load(name):
+            return Tokenizer.from_file(str(file))
+    if not os.path.isdir(name):  # a folder must never be mistaken for a model of that name on the Hub
         try:
-            from transformers import AutoTokenizer
-        except ImportError:
-            raise error from None
-    return AutoTokenizer.from_pretrained(name, trust_remote_code=False).backend_tokenizer
+            with _reporting_failure_to_load(name):
+                return Tokenizer.from_pretrained(name)
+        except polysim.PolysimError:
+            if find_spec("transformers") is None:
+                raise
+    return _convert(name)
+
+
+def _convert(name: str) -> Any:
+    """Have transformers build the tokenizer from older files, such as vocab.txt."""
+    with _reporting_failure_to_load(name):
+        from transformers import AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise polysim.PolysimError(
+            f"hf:{name} is a {type(tokenizer).__name__}, which runs in Python and cannot be saved with a model. "
+            f"Choose another tokenizer, such as sudachi for Japanese, or use the whole model with -m hf:{name}."
+        )
+    if len(tokenizer) <= len(set(tokenizer.all_special_ids)):
+        raise polysim.PolysimError(f"hf:{name} has no vocabulary. Give a folder in which a tokenizer was saved.")
+    return tokenizer.backend_tokenizer
+
+
+@contextmanager
+def _reporting_failure_to_load(name: str) -> Iterator[None]:
+    """For calls to Hugging Face's libraries alone, which raise many kinds of error."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        remedy = "Check the name and the network."
+        if find_spec("transformers") is None:
+            remedy += ' One without a tokenizer.json needs, in your checkout of polysim: pip install ".[hf]"'
+        elif isinstance(error, ImportError):
+            remedy = "Install the package that it needs."
+        raise polysim.PolysimError(f"Could not load the tokenizer hf:{name} ({cause}). {remedy}") from error
 
 
 @contextmanager
 def _reporting_invalid() -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, SystemExit):
+    except (KeyboardInterrupt, SystemExit, MemoryError):
         raise
     except BaseException as error:  # a panic in the library's Rust is not an Exception
         raise ValueError(f"its Hugging Face tokenizer is not valid: {error}") from error

@@ -9,6 +9,7 @@ import torch
 
 from polysim.devices import count_gpus, report_training_on, training_device
 from polysim.errors import notify
+from polysim.kernels.cpu import padded_width
 from polysim.training.checkpoints import Checkpoints
 from polysim.training.options import StepOptions
 from polysim.training.team import Team, joined
@@ -61,7 +62,7 @@ def _fused_kernels_problem(device: torch.device, vector_size: int) -> str | None
     try:
         from polysim.kernels import cuda
 
-        cuda.try_out(device, vector_size)
+        cuda.try_out(device, padded_width(vector_size))
     except Exception as error:  # Triton may be absent, lack a C compiler, or not know this GPU
         return f"{type(error).__name__}: {error}".partition("\n")[0]
     return None

@@ -71,11 +71,14 @@ class DeviceStep(Step):
         first, second = (
             -torch.expm1(-pulls) / pulls for pulls in ((rate * pulls).clamp(min=1e-4) for pulls in self._pulls)
         )
+        # The tables go whole, with their padding, which is zero and stays so. Triton moves four numbers at a time
+        # only if the width is a multiple of 16.
+        inputs, outputs = self._tables
         if self._fused:
             from polysim.kernels import cuda
 
-            return cuda.update((self.inputs, self.outputs), samples, rate, (first, second), self.batch)
-        (inputs, outputs), count = self._tables, len(samples.sample_bags) - 1
+            return cuda.update((inputs, outputs), samples, rate, (first, second), self.batch)
+        count = len(samples.sample_bags) - 1
         steps = [
             reference.update(
                 inputs, outputs, samples, start, min(start + self.batch, count), rate, damping=(first, second)

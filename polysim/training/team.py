@@ -32,10 +32,11 @@ class Team:
         return values
 
     def copy_from_first(self, tables: Sequence[torch.Tensor]) -> None:
-        with _reporting_loss_of_rank():
-            for rows in (rows for table in tables for rows in torch.split(table, _ROWS_AT_A_TIME)):
+        for table in tables:
+            for rows in torch.split(table, _ROWS_AT_A_TIME):
                 packed = rows.contiguous()
-                distributed.broadcast(packed, 0)
+                with _reporting_loss_of_rank():
+                    distributed.broadcast(packed, 0)
                 rows.copy_(packed)
 
 
@@ -89,6 +90,7 @@ class Merger:
 
 @contextmanager
 def _reporting_loss_of_rank() -> Iterator[None]:
+    """For one collective call and nothing else, since Gloo reports a lost connection as a plain RuntimeError."""
     try:
         yield
     except RuntimeError as error:
