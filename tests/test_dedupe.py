@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import polysim
-from conftest import lines, write_rows
+from conftest import SMALL_TRANSFORMER, lines, write_rows
 from polysim import PolysimError
 from polysim.search import deduplicating
+from polysim.search.spelling import spelling_of
 
 
 def verdict(a, b, **options):
@@ -53,8 +54,14 @@ def verdict(a, b, **options):
         ("I like apples", "リンゴは好きではない", "negation"),
         ("Rice, 5 kg bag", "RICE 5kg bag!", "dropped"),
         ("It costs 1,000 yen", "It costs 1000 yen", "dropped"),
-        ("I ordered two shirts", "I ordered 2 shirts", "dropped"),
-        ("I cannot log in", "I can't log in.", "dropped"),
+        ("I ordered two shirts", "I ordered 2 shirts", "wording"),
+        ("I cannot log in", "I can't log in.", "wording"),
+        ("Please turn on the heater", "Please turn off the heater", "wording"),
+        ("京都府京都市左京区岡崎", "京都府京都市左京区吉田", "wording"),
+        ("Blood type B+ donors wanted", "Blood type B- donors wanted", "sign"),
+        ("Orders > 40 ship free", "Orders < 40 ship free", "sign"),
+        ("The parcel came today 😀", "The parcel came today 😡", "sign"),
+        ("I like apples 😀", "私はリンゴが好きです😡", "sign"),
         ("ｺｰﾋｰを２杯ください", "コーヒーを2杯ください。", "dropped"),
         ("비밀번호를 잊어버렸어요", "비밀 번호를 잊어 버렸어요", "dropped"),
         ("I like apples", "私はリンゴが好きです", "dropped"),
@@ -63,6 +70,116 @@ def verdict(a, b, **options):
 def test_details_keep_a_row_for_review(a, b, expected):
     assert verdict(a, b) == verdict(b, a) == expected
     assert verdict(a, b, review=False) == "dropped"
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("grade A-", "grade A"),
+        ("grade A- today", "grade A today"),
+        ("血液型はB-です", "血液型はBです"),
+        ("C# course", "C course"),
+        ("C++", "C+"),
+        (".NET jobs", "NET jobs"),
+        ("x != y", "x = y"),
+        ("1.5 l", "15 l"),
+        ("1,5 l", "15 l"),
+        ("0,125", "0125"),
+        (".5", "5"),
+        ("size 2 .5", "size 2 5"),
+        ("1-23", "12-3"),
+        ("1 23", "12 3"),
+        ("1, 234", "1,234"),
+        ("1/2", "1:2"),
+        ("10²", "102"),
+        ("気温-5度", "気温5度"),
+        ("a 6' pole", 'a 6" pole'),
+        ("net (500)", "net 500"),
+        ("(a+b)*c", "a+b*c"),
+        ("thanks :)", "thanks :("),
+        ("thanks :)", "thanks ;)"),
+        ("50%", "50"),
+        ("★★★", "★★"),
+        ("👍🏻", "👍🏿"),
+        ("はし", "ばし"),
+        ("ビル", "ビール"),
+        ("की", "कि"),
+        ("ann.lee@example.org", "annlee@example.org"),
+        ("https://example.org/a-b", "https://example.org/ab"),
+        ("!!!", "???"),
+    ],
+)
+def test_signs_and_the_grouping_of_digits_count(a, b):
+    assert spelling_of(a) != spelling_of(b)
+    assert polysim.dedupe([a, b], 0.01).kept == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Hello, world!", "ＨＥＬＬＯ　ＷＯＲＬＤ"),
+        ("“Don’t send e-mail” — she said…", "don't send email, she said"),
+        ("Green tea (loose leaf)", "Green tea: loose leaf."),
+        ("Room No. 5.", "room no 5"),
+        ("May 3, 2021", "May 3 2021"),
+        ("pages 3–5", "pages 3-5"),
+        ("1,200,000 won", "1200000 won"),
+        ("「ｱｲｽ・ｺｰﾋｰ」、ください！", "アイスコーヒー ください。"),
+        ("문이 안 열려요", "문이 안열려요?"),
+        ("Write to ann@example.org.", "write to ann@example.org"),
+    ],
+)
+def test_case_width_spacing_and_punctuation_do_not_count(a, b):
+    assert verdict(a, b, threshold=0.1) == "dropped"
+
+
+@pytest.mark.filterwarnings("ignore::polysim.PolysimWarning")
+@pytest.mark.parametrize("model", ["builtin", "tfidf", f"hf:{SMALL_TRANSFORMER}"])
+def test_no_model_drops_a_row_that_says_something_else(model):
+    greeting = "Dear support team, I hope that this message finds you well. {} Thank you, and kind regards."
+    texts = [greeting.format(ticket) for ticket in ("My kettle leaks.", "My toaster smokes.", "I moved house.")]
+    texts += [
+        "부산광역시 해운대구 우동",
+        "부산광역시 해운대구 좌동",
+        "값이 올랐다",
+        "값이 내렸다",
+        "Pixel 8",
+        "Pixel 8 Pro",
+    ]
+    texts += ["Blue scarf for men", "Red scarf for men", "Blue scarf for women", "月曜日に来ます", "金曜日に来ます"]
+    # In these only the main script differs.
+    company = "Northgate Harbour Trading Company"
+    texts += [company, f"{company} 大阪中央営業所第二倉庫", f"{company} 부산해운대지점물류센터", f"{company} 本社"]
+    result = polysim.dedupe([*texts, texts[0].upper()], 0.7, model=model)
+    assert result.texts == texts
+    assert sum(len(group.review) for group in result.groups) >= 5
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        ("I bought a new Zorblax", "新しいZorblaxを買った", "dropped"),
+        ("I bought a new Zorblax", "新しいQuuxelを買った", "wording"),
+        ("Zorblax Quuxel Holdings 東京本社", "Zorblax Quuxel Holdings 札幌工場資材倉庫", "wording"),
+        ("Zorblax Quuxel 横浜倉庫", "Zorblax Quuxel 대전 연구소", "wording"),
+    ],
+)
+def test_what_two_scripts_share_does_not_make_a_translation(a, b, expected):
+    assert verdict(a, b, threshold=0.6) == verdict(b, a, threshold=0.6) == expected
+
+
+def test_a_row_has_one_translation_in_each_language():
+    texts = ["I like apples", "私はリンゴが好きです", "私はリンゴが大好きです", "私はリンゴが好きです。"]
+    assert verdict(texts[0], texts[2], threshold=0.6) == "dropped"
+    assert polysim.dedupe(texts, 0.6).kept == [0, 2]
+
+
+def test_a_model_that_scores_everything_high_finds_no_translations():
+    model = polysim.load("builtin")
+    encode = model.encode
+    model.encode = lambda texts: encode(texts) + 0.2  # as with e5, all vectors lean one way
+    assert polysim.similarity("The soup is cold", "자전거를 샀다", model=model) > 0.9
+    assert verdict("The soup is cold", "자전거를 샀다", model=model, threshold=0.9) == "wording"
 
 
 def test_a_word_that_the_model_ignores_keeps_a_row(english_model):
@@ -91,7 +208,7 @@ def test_blocks_give_what_the_whole_matrix_gives(model, monkeypatch):
 
 def test_near_misses_do_not_hide_a_duplicate():
     texts = [f"Your order number {number} has been shipped and will arrive soon" for number in range(3000)]
-    result = polysim.dedupe([*texts, texts[7].replace("soon", "shortly"), texts[2999]], 0.8)
+    result = polysim.dedupe([*texts, texts[7].upper().replace(" has", ", has"), texts[2999]], 0.8)
     assert result.kept == list(range(3000))
     assert {(group.kept, one.row) for group in result.groups for one in group.dropped} == {(7, 3000), (2999, 3001)}
 

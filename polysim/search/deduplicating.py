@@ -1,27 +1,30 @@
 """`dedupe`: finds the rows of a collection that repeat an earlier one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim.errors import check_number
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.model import Model
 from polysim.progress import Progress
-from polysim.ragged import Floats
+from polysim.ragged import Floats, Ints
 from polysim.search.details import Details, difference
 from polysim.search.encoded import Encoded
-from polysim.text import normalize_all
+from polysim.search.spelling import letters_and_digits, normalize_keeping_numbers, signs_in, spelling_of
+from polysim.search.translations import Translations
 from polysim.tokenization.tokenizer import TokenizerLike, list_texts
-from polysim.topk import Best, best_of
+from polysim.topk import best_of
 
 THRESHOLD = 0.9
 
 _BLOCK = 2048  # rows that are compared with all the earlier ones together
-_CANDIDATES = 8
-_AGREEING = 2  # added to the score of a pair with equal details, so that near misses cannot crowd it out
+# Added to the score of a pair that may be translations, and twice to that of a pair with the same spelling. A row's
+# best match is then the one that it repeats, if there is one, however many near misses score higher.
+_BONUS = 2
 _ROUNDING = 1e-6
 
 
@@ -62,15 +65,27 @@ def dedupe(
     review: bool = True,
     progress: bool | None = None,
 ) -> Deduplication:
-    """Drop each text whose similarity to an earlier kept one reaches `threshold`.
+    """Drop each text that repeats an earlier one, and list for review those that only come near one.
 
-    With `review`, a text that differs from that one in a number, a code, a negation or its order is kept and listed.
-    Blank texts are always kept.
+    A text is near an earlier kept one if their similarity reaches `threshold`. It is dropped if the two also have the
+    same letters, digits and signs, or are translations with the same numbers, codes and negations. Blank texts are
+    always kept.
+
+    Args:
+        texts: The texts, in the order in which they are to be kept.
+        threshold: The similarity from which two texts are near.
+        model: The model that scores them; by default, the built-in one.
+        tokenizer: The tokenizer for the models "bow" and "tfidf".
+        review: If false, every near text is dropped, whatever it differs in.
+        progress: Whether to report on standard error; by default, only if that is a terminal.
+
+    Returns:
+        The texts that remain, and the groups of kept, dropped and reviewed rows.
     """
     check_number("threshold", threshold, 0.01, 1)
     listed = list_texts(texts)
     first_of: dict[str, int] = {}
-    spellings = (" ".join(text.split()) for text in normalize_all(listed))
+    spellings = (" ".join(text.split()) for text in normalize_keeping_numbers(listed))
     originals = {row: first_of.setdefault(spelling, row) for row, spelling in enumerate(spellings) if spelling}
     rows = list(first_of.values())
     found: dict[int, tuple[int, Duplicate]] = {}
@@ -105,7 +120,10 @@ class _Finder:
             self._encoded = Encoded.of(model, texts, progress.advance)
         self._encoded.crossings(self._encoded).check_shared(model.shares_space)
         self._alive = np.ones(len(texts), bool)
-        self._details = np.zeros(len(texts), np.int64)  # a hash of each row's, or 0 until it is needed
+        self._spellings, self._details = _Hashes(texts, spelling_of), _Hashes(texts, Details.of)
+        self._translations = Translations(model, self._floor)
+        # For a kept row and a script, the spelling of the translation that was dropped in its favour.
+        self._translated_as: dict[tuple[int, int], str] = {}
 
     def find(self) -> list[tuple[int, Duplicate]]:
         found, size = [], len(self._texts)
@@ -120,52 +138,83 @@ class _Finder:
         def score(rows: slice, others: slice) -> Floats:
             return self._score(slice(block.start + rows.start, block.start + rows.stop), others)
 
-        earlier: Best = best_of(score, block.stop - block.start, block.start, _CANDIDATES, floor=self._floor)
+        earlier = best_of(score, block.stop - block.start, block.start, 1, floor=self._floor)
         within, found = np.tril(self._score(block, block), -1), []
         for place in np.flatnonzero((earlier.rows >= 0).any(axis=1) | (within.max(axis=1) > self._floor)).tolist():
-            others = np.flatnonzero((within[place] > self._floor) & self._alive[block])
-            scores = np.concatenate([earlier.scores[place], within[place, others]])
-            rows = np.concatenate([earlier.rows[place], block.start + others])
-            order = [at for at in np.argsort(-scores, kind="stable")[:_CANDIDATES].tolist() if rows[at] >= 0]
-            if order:
-                found.append(self._judge(block.start + place, rows[order].tolist(), scores[order].tolist()))
+            scores = within[place] * self._alive[block]
+            best, best_score = block.start + int(scores.argmax()), float(scores.max())
+            if block.start and earlier.rows[place, 0] >= 0 and earlier.scores[place, 0] >= best_score:
+                best, best_score = int(earlier.rows[place, 0]), float(earlier.scores[place, 0])
+            if best_score > self._floor:
+                row = block.start + place
+                differs = self._differs(best, row) if self._review else None
+                self._alive[row] = differs is not None
+                found.append((best, Duplicate(row, round(min(best_score % _BONUS, 1.0), 6), differs)))
         return found
 
     def _score(self, rows: slice, others: slice) -> Floats:
+        """The similarities, with the bonuses. Only those of near pairs are above the floor."""
         scores = self._encoded.take(rows).cosines(self._encoded.take(others), self._model)
+        if rows == others:
+            np.fill_diagonal(scores, 0)  # or else every row would be near one, and need its spelling
         near = np.flatnonzero(scores.max(axis=1) > self._floor)
         if len(near):
             reached = (scores[near] > self._floor) & self._alive[others]
             if self._review:
-                self._hash_details(
-                    [*(rows.start + near).tolist(), *(others.start + np.flatnonzero(reached.any(axis=0))).tolist()]
-                )
-            agreeing = self._details[rows][near, None] == self._details[others]
-            scores[near] = (scores[near] + agreeing * np.float32(_AGREEING)) * reached
+                scores[near] += self._bonuses(rows.start + near, np.arange(others.start, others.stop), reached)
+            scores[near] *= reached
         return scores
 
-    def _hash_details(self, rows: list[int]) -> None:
-        for row in np.array(rows)[self._details[rows] == 0].tolist():
-            self._details[row] = hash(Details.of(self._texts[row])) | 1
+    def _bonuses(self, rows: Ints, others: Ints, reached: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        bonuses = self._spellings.equal(rows, others, reached) * np.uint8(2 * _BONUS)
+        crossing = reached & (self._encoded.scripts[rows, None] != self._encoded.scripts[others])
+        if crossing.any():
+            bonuses += self._details.equal(rows, others, crossing) * np.uint8(_BONUS)
+        return bonuses
 
-    def _judge(self, row: int, others: list[int], scores: list[float]) -> tuple[int, Duplicate]:
-        """The best of `others` that the row repeats or, failing that, the best of all, for review."""
-        verdicts: list[tuple[int, Duplicate]] = []
-        for other, score in zip(others, scores, strict=True):
-            if verdicts and score < _AGREEING:
-                break
-            differs = self._differs(self._texts[other], self._texts[row]) if self._review else None
-            verdicts.append((other, Duplicate(row, round(min(score % _AGREEING, 1.0), 6), differs)))
-            if not differs:
-                self._alive[row] = False
-                return verdicts[-1]
-        return verdicts[0]
-
-    def _differs(self, a: str, b: str) -> str | None:
+    def _differs(self, kept: int, row: int) -> str | None:
+        """How a row differs from the kept one that it is near, or None if it repeats that one."""
+        a, b = self._texts[kept], self._texts[row]
+        spelling_a, spelling_b = spelling_of(a), spelling_of(b)
+        if spelling_a == spelling_b:
+            return None
         if differs := difference(a, b):
             return differs
-        if self._model.ignores_unknown_tokens:
-            unshared = set(self._model.tokens(a)) ^ set(self._model.tokens(b))
-            if unshared and not self._model.coverage([[token] for token in unshared]).all():
-                return "unknown word"
+        if letters_and_digits(spelling_a) == letters_and_digits(spelling_b):
+            return "sign"
+        if self._has_unknown_word(a, b):
+            return "unknown word"
+        script = int(self._encoded.scripts[row])
+        if script == self._encoded.scripts[kept]:
+            return "wording"
+        if signs_in(spelling_a) != signs_in(spelling_b):
+            return "sign"
+        # Two rows in one language that differ from each other cannot both go as translations of a third.
+        if self._translated_as.get((kept, script), spelling_b) != spelling_b:
+            return "wording"
+        if not self._translations.are_translations(a, b):
+            return "wording"
+        self._translated_as[kept, script] = spelling_b
         return None
+
+    def _has_unknown_word(self, a: str, b: str) -> bool:
+        """Whether the texts differ in a word that does not count in their score."""
+        if not self._model.ignores_unknown_tokens:
+            return False
+        unshared = set(self._model.tokens(a)) ^ set(self._model.tokens(b))
+        return bool(unshared) and not self._model.coverage([[token] for token in unshared]).all()
+
+
+class _Hashes:
+    """A hash of some feature of each text, worked out only for the texts that are near another."""
+
+    def __init__(self, texts: list[str], feature: Callable[[str], object]) -> None:
+        self._texts, self._feature = texts, feature
+        self._hashes = np.zeros(len(texts), np.int64)  # 0 until it is needed
+
+    def equal(self, rows: Ints, others: Ints, asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of the `asked` pairs, in a matrix of `rows` by `others`, have the same feature."""
+        needed = np.union1d(rows[asked.any(axis=1)], others[asked.any(axis=0)])
+        for row in needed[self._hashes[needed] == 0].tolist():
+            self._hashes[row] = hash(self._feature(self._texts[row])) | 1
+        return asked & (self._hashes[rows, None] == self._hashes[others])  # type: ignore[no-any-return]
