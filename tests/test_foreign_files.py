@@ -1,11 +1,13 @@
 import gzip
 import struct
+from pathlib import Path
 
 import fasttext
 import numpy as np
 import pytest
 from gensim.models import FastText, KeyedVectors, Word2Vec
-from gensim.models.fasttext import save_facebook_model
+from gensim.models.fasttext import load_facebook_vectors, save_facebook_model
+from gensim.test.utils import datapath
 from numpy.testing import assert_allclose, assert_array_equal
 
 import polysim
@@ -165,6 +167,41 @@ def test_a_fasttext_model_gives_fasttexts_vectors(options, tmp_path):
         assert words.keys == peer.words
         assert_allclose(words[asked], [peer[word] for word in asked], atol=1e-6)
         assert_array_equal(words.counts, peer.get_words(include_freq=True)[1])
+
+
+@pytest.mark.parametrize("name", ["lee_fasttext.bin", "non_ascii_fasttext.bin"])
+def test_fasttexts_first_layout(name, tmp_path):
+    """gensim ships models that were written before the format had a signature."""
+    data = Path(datapath(name)).read_bytes()
+    assert not data.startswith(struct.pack("<i", 793712314))
+    peer, words = load_facebook_vectors(datapath(name)), polysim.load(datapath(name)).words
+    assert words.keys == peer.index_to_key
+    # fastText gives its end-of-line token no n-grams, whereas gensim does.
+    asked = [word for word in [*words.keys, "zorblax", "黒猫達"] if word != "</s>"]
+    assert_allclose(words[asked], peer[asked], atol=1e-6)
+    (tmp_path / "cut.bin").write_bytes(data[:-9])
+    with pytest.raises(PolysimError, match="cut short"):
+        polysim.load(tmp_path / "cut.bin")
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float16", ">f4", ">f8", "int8", "object"])
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove", "tensorboard"])
+def test_any_type_of_number_is_exported_as_float32(dtype, format, tmp_path):
+    table = np.asfortranarray(np.random.default_rng(0).normal(0, 9, (3, 5)).astype(dtype))
+    polysim.export(polysim.NamedVectors(["a", "猫", "물"], table), tmp_path / "v", format)
+    if format == "tensorboard":
+        read = np.loadtxt(tmp_path / "v" / "vectors.tsv", np.float32)
+    else:
+        options = {"binary": format == "word2vec-binary", "no_header": format == "glove"}
+        read = KeyedVectors.load_word2vec_format(str(tmp_path / "v"), **options).vectors
+    assert_array_equal(read, table.astype(np.float32))
+
+
+@pytest.mark.parametrize("table", [[[1e300, 1]], [[1j, 1]], [[1, 2], [3, 4]], [1]])
+def test_vectors_that_no_file_can_hold_are_refused(table, tmp_path):
+    with pytest.raises(PolysimError, match=r"too large|one row of real numbers"):
+        polysim.export(polysim.NamedVectors(["a"], np.array(table)), tmp_path / "v.bin")
+    assert not list(tmp_path.iterdir())
 
 
 def test_gensims_fasttext_model(tmp_path):

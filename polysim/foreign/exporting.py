@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from polysim import store
 from polysim.embeddings.named_vectors import NamedVectors
 from polysim.errors import PolysimError, check_choice, notify
@@ -35,6 +37,7 @@ def export(vectors: NamedVectors | Model, file: store.StrPath, format: str | Non
     path = as_path(file)
     format = format or ("word2vec-binary" if format_suffix(path) == ".bin" else "word2vec")
     check_choice("format", format, FORMATS)
+    vectors = NamedVectors(vectors.keys, _as_float32(vectors))
     if format == "tensorboard":
         _write_projector(vectors, path)
         return
@@ -49,6 +52,21 @@ def export(vectors: NamedVectors | Model, file: store.StrPath, format: str | Non
             )
         else:
             _write_numbers(output, [f"{key} " for key in keys], vectors.vectors, " ")
+
+
+def _as_float32(vectors: NamedVectors) -> Floats:
+    """Every format holds little-endian float32. A table that is so already is not copied."""
+    table = np.asarray(vectors.vectors)
+    if table.ndim != 2 or len(table) != len(vectors.keys) or table.dtype.kind not in "biufO":
+        raise PolysimError(
+            f"There are {len(vectors.keys):,} keys, and the vectors are {table.dtype} of shape {table.shape}. "
+            "Give one row of real numbers for each key."
+        )
+    try:
+        with np.errstate(over="raise"):
+            return table.astype("<f4", copy=False)
+    except FloatingPointError:
+        raise PolysimError("A vector has a number too large for float32, which the file holds. Scale it.") from None
 
 
 def _write_projector(vectors: NamedVectors, folder: Path) -> None:

@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass
 from io import BufferedReader
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,37 @@ from polysim.foreign.binary import MalformedError, read_entries, read_exactly
 from polysim.layout import MOST_DIMENSIONS
 from polysim.ragged import Floats, Ints
 
-SIGNATURE = struct.pack("<i", 793712314)
+_SIGNATURE = struct.pack("<i", 793712314)
 
-_HEAD = struct.Struct("<14i d 3i 2q")
-_MATRIX_HEAD = struct.Struct("<?qq")
+# fastText's first layout is the header alone. Later ones have a signature and a version before it, the size of a
+# pruned vocabulary after it, and before each matrix a byte that says whether it is quantized.
+_HEADER = struct.Struct("<12i d 3i q")
+_SHAPE = struct.Struct("<qq")
+_FIRST_VERSION = 0
 _NEWEST_VERSION = 12
 _METHODS = {1: "cbow", 2: "skipgram"}  # 3 is a classifier
 _HIERARCHICAL, _NEGATIVE_SAMPLING = 1, 2
 _LONGEST_NGRAM = 1000
+
+
+class _Header(NamedTuple):
+    dimensions: int
+    window: int
+    epochs: int
+    min_count: int
+    negative: int
+    word_ngrams: int
+    loss: int
+    model: int
+    buckets: int
+    min_n: int
+    max_n: int
+    rate_updates: int
+    sample: float
+    entries: int
+    words: int
+    labels: int
+    tokens: int
 
 
 @dataclass
@@ -41,46 +64,66 @@ class FastText:
         return self.own_rows[: len(words)]
 
 
+def is_fasttext(start: bytes) -> bool:
+    """Whether a file that starts with these bytes is a fastText model.
+
+    The first layout has no signature, so it is known by a header whose numbers make sense. Text never has those.
+    """
+    if start.startswith(_SIGNATURE):
+        return True
+    if len(start) < _HEADER.size:
+        return False
+    header = _Header._make(_HEADER.unpack_from(start))
+    return header.loss in (1, 2, 3) and header.model in (1, 2, 3) and 0 < header.dimensions <= MOST_DIMENSIONS
+
+
 def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
-    head = _HEAD.unpack(read_exactly(file, _HEAD.size))
-    _, version, size, window, _, _, negative, _, loss, model, buckets, min_n, max_n, _, _ = head[:15]
-    entries, count, labels, _, pruned = head[15:]
+    version = _FIRST_VERSION
+    if has_signature := file.peek().startswith(_SIGNATURE):
+        _, version = struct.unpack("<ii", read_exactly(file, 8))
     if version > _NEWEST_VERSION:
         raise MalformedError(f"has fastText's format version {version}, and polysim reads up to {_NEWEST_VERSION}")
+    header = _Header._make(_HEADER.unpack(read_exactly(file, _HEADER.size)))
+    count, buckets, is_classifier = header.words, header.buckets, header.model not in _METHODS
     if (
-        min(buckets, min_n, max_n, labels, count - 1) < 0
-        or entries != count + labels
-        or max_n > _LONGEST_NGRAM
-        or not 0 < size <= MOST_DIMENSIONS
+        min(buckets, header.min_n, header.max_n, header.labels, count - 1) < 0
+        or header.entries != count + header.labels
+        or header.max_n > _LONGEST_NGRAM
+        or not 0 < header.dimensions <= MOST_DIMENSIONS
     ):
         raise MalformedError("has a damaged header")
-    if pruned >= 0:
+    if has_signature and struct.unpack("<q", read_exactly(file, 8))[0] >= 0:  # only quantizing prunes a vocabulary
         raise _quantized()
 
     words, counts = [], []
-    for batch, data in read_entries(file, entries, b"\0", 9):
+    for batch, data in read_entries(file, header.entries, b"\0", 9):
         words += batch
         counts.append(np.ascontiguousarray(data[:, :8]).view("<i8").ravel())
-    inputs = _read_matrix(file, count + buckets, size, file_size)
-    outputs = _read_matrix(file, count if model in _METHODS else labels, size, file_size)
-
-    has_ngrams = buckets and max_n and (model in _METHODS or version == _NEWEST_VERSION)
-    subwords = (
-        Subwords(Ngrams(max(min_n, 1), max_n, buckets), np.arange(buckets), inputs[count:]) if has_ngrams else None
+    inputs, outputs = (
+        _read_matrix(file, rows, header.dimensions, file_size, has_signature)
+        for rows in (count + buckets, header.labels if is_classifier else count)
     )
-    options: dict[str, Any] = {"method": _METHODS.get(model, "imported"), "window": window, "hs": loss == _HIERARCHICAL}
-    if model in _METHODS and loss == _NEGATIVE_SAMPLING:
-        options["negative"] = negative
+
+    subwords = None
+    if buckets and header.max_n and (not is_classifier or version == _NEWEST_VERSION):
+        subwords = Subwords(Ngrams(max(header.min_n, 1), header.max_n, buckets), np.arange(buckets), inputs[count:])
+    options: dict[str, Any] = {
+        "method": _METHODS.get(header.model, "imported"),
+        "window": header.window,
+        "hs": header.loss == _HIERARCHICAL,
+    }
+    if not is_classifier and header.loss == _NEGATIVE_SAMPLING:
+        options["negative"] = header.negative
     weights = outputs if "negative" in options else outputs[:0]
     return FastText(
         words[:count], np.concatenate(counts)[:count].clip(1, 2**40), inputs[:count], subwords, weights, options
     )
 
 
-def _read_matrix(file: BufferedReader, rows: int, columns: int, file_size: float) -> Floats:
-    quantized, *shape = _MATRIX_HEAD.unpack(read_exactly(file, _MATRIX_HEAD.size))
-    if quantized:
+def _read_matrix(file: BufferedReader, rows: int, columns: int, file_size: float, may_be_quantized: bool) -> Floats:
+    if may_be_quantized and read_exactly(file, 1)[0]:
         raise _quantized()
+    shape = list(_SHAPE.unpack(read_exactly(file, _SHAPE.size)))
     if shape != [rows, columns]:
         raise MalformedError(
             f"has a table of {shape[0]:,} x {shape[1]:,} where its header claims {rows:,} x {columns:,}"

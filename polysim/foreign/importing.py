@@ -46,7 +46,7 @@ class Importer:
         size = self.path.stat().st_size if self.path.is_file() and not is_compressed(self.path) else math.inf
         try:
             with open_binary(self.path) as file:
-                if file.peek().startswith(fasttext.SIGNATURE):
+                if fasttext.is_fasttext(file.peek()):
                     return self._from_fasttext(fasttext.read_fasttext(file, size))
                 return self._from_word2vec(file, size)
         except MalformedError as error:
