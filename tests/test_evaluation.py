@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import polysim
-from conftest import CORPORA, write_rows
+from conftest import CORPORA, lines, translations, write_rows
 from polysim.corpus.reader import read_pairs
 
 
@@ -64,6 +64,27 @@ def test_analogies_agree_with_gensim(english_model, peer, tmp_path, restrict_voc
     result = polysim.evaluate("analogies", file, english_model, restrict_vocab=restrict_vocab)
     assert 0.2 < result.scores["accuracy"] == approx(accuracy)
     assert result.coverage == approx((len(sections[-1]["correct"]) + len(sections[-1]["incorrect"])) / 301)
+
+
+@pytest.mark.filterwarnings("error::polysim.PolysimWarning")
+@pytest.mark.parametrize("method", ["lsa", "pairs"])
+def test_word_tasks_use_any_table_of_words(method, tmp_path):
+    if method == "lsa":
+        model = polysim.train(lines("en"), method, vector_size=16)
+    else:
+        model = polysim.train(translations("en", "ko")[:200], method, vector_size=16, epochs=2, workers=1)
+    keys = [word for word in model.words.keys if word.isascii() and word.isalpha()]
+    random, questions = np.random.default_rng(0), []
+    for number in range(40):
+        a, b, c = random.choice(keys, 3, False).tolist()
+        found = model.words.most_similar([b, c], [a], topn=len(model.words))
+        # The runner-up would win among the file's words alone, unless the best happened to be there.
+        questions.append([a, b, c, [word for word, _ in found if word in keys][number % 2]])
+    result = polysim.evaluate("analogies", write_rows(tmp_path / "a.txt", [[" ".join(q)] for q in questions]), model)
+    assert result.scores["accuracy"] == approx(0.5, abs=0.05)
+
+    rows = [(a, b, model.words.similarity(a, b)) for a, b, *_ in questions]
+    assert polysim.evaluate("words", write_rows(tmp_path / "b.tsv", rows), model).scores["pearson"] == approx(1)
 
 
 def test_word_tasks_on_a_model_without_a_word_list(tmp_path):

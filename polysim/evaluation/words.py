@@ -8,9 +8,7 @@ import numpy as np
 from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.reader import Pair
 from polysim.corpus.tables import open_contents, parse_table
-from polysim.embeddings.aligned_model import AlignedModel
-from polysim.embeddings.document_model import DocumentModel
-from polysim.embeddings.word_model import WordModel
+from polysim.embeddings.sentence_model import SentenceModel
 from polysim.embeddings.words import WordVectors
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
@@ -19,6 +17,7 @@ from polysim.files import files_in
 from polysim.metrics import Rows, squared_norms, unit_rows
 from polysim.model import Model
 from polysim.ragged import Ints
+from polysim.text import main_script
 from polysim.topk import top_k
 
 
@@ -65,10 +64,14 @@ def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Eval
 
 def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab: int) -> Evaluation:
     """The answer to `a b c ?` is the word nearest to b - a + c, other than those three."""
-    vectors, rows = _look_up(model, [word for question in questions for word in question], restrict_vocab)
-    if not _word_table(model):
+    words = [word for question in questions for word in question]
+    if isinstance(model, SentenceModel):
+        vectors, rows = _encode(model, words, _words_in_same_scripts(model.words, words)[:restrict_vocab])
+    else:
+        vectors, rows = _look_up(model, words, restrict_vocab)
+    if _word_table(model) is None:
         notify(
-            f"This model has no list of one language's words, so it chooses among the file's {vectors.shape[0]:,} "
+            f"This model has no table of word vectors, so it chooses among the file's {vectors.shape[0]:,} "
             "words only. That is easier than what word vectors are asked."
         )
     rows = rows.reshape(-1, 4)
@@ -80,7 +83,13 @@ def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab:
 
 
 def _word_table(model: Model) -> WordVectors | None:
-    return model.words if isinstance(model, WordModel | AlignedModel | DocumentModel) else None
+    return getattr(model, "words", None)
+
+
+def _words_in_same_scripts(table: WordVectors, words: list[str]) -> list[str]:
+    """In a table of several languages, the nearest word to an answer is often a translation of the question."""
+    scripts = set(map(main_script, words))
+    return [word for word in table.keys if main_script(word) in scripts]
 
 
 def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows, Ints]:
@@ -89,6 +98,11 @@ def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows,
         size = table.most_frequent(restrict_vocab)
         rows = np.array([-1 if row is None or row >= size else row for row in map(table.find, words)])
         return unit_rows(table.vectors[:size]), rows
-    distinct, rows = np.unique(np.array([word.casefold() for word in words], object), return_inverse=True)
-    vectors = unit_rows(model.encode(distinct.tolist()))
+    return _encode(model, words, [])
+
+
+def _encode(model: Model, words: list[str], other_words: list[str]) -> tuple[Rows, Ints]:
+    """Unit vectors for both lists, and the row of each of `words` in them, or -1 if the model finds nothing in it."""
+    distinct, rows = np.unique(np.array([word.casefold() for word in words + other_words], object), return_inverse=True)
+    vectors, rows = unit_rows(model.encode(distinct.tolist())), rows[: len(words)]
     return vectors, np.where(squared_norms(vectors)[rows] > 0, rows, -1)
