@@ -2,7 +2,7 @@
 
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -16,6 +16,7 @@ from polysim.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.inputs import as_many, is_table
 from polysim.tokenization.tokenizer import TokenizerLike
 
 Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float]] | Floats
@@ -172,12 +173,14 @@ def _as_many(given: Any) -> tuple[Any, bool]:
         from scipy.sparse import csr_array
 
         return csr_array(given.reshape(-1, given.shape[-1])), given.ndim == 1
+    if is_table(given):
+        given = _vectors_or_texts(given)
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise PolysimError(f"Expected a text, a vector or a list of them, not {excerpt(given)}.")
     if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
         items: Any = given
     else:
-        items = given.tolist() if hasattr(given, "tolist") else list(given)
+        items = given.tolist() if hasattr(given, "tolist") else list(as_many(given))
         leaves = (leaf for item in items for leaf in (item if isinstance(item, Iterable) else [item]))
         if any(isinstance(item, str) for item in items) or not isinstance(next(leaves, ""), numbers.Number):
             return items, False
@@ -188,6 +191,15 @@ def _as_many(given: Any) -> tuple[Any, bool]:
     if matrix.ndim not in (1, 2):
         raise PolysimError("Vectors must be lists of numbers, all of one length.")
     return np.atleast_2d(matrix), matrix.ndim == 1
+
+
+def _vectors_or_texts(table: Any) -> Any:
+    """A table of numbers has a vector in each row. Any other must have one column, of texts."""
+    if not isinstance(table, Mapping):
+        cells = np.asarray(table)
+        if cells.dtype.kind in "biuf" or all(isinstance(cell, numbers.Number) for cell in cells.flat):
+            return cells
+    return as_many(table)
 
 
 def _score_vectors(a: Rows, b: Rows, metric: Metric, paired: bool) -> Floats:

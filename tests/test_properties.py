@@ -33,6 +33,9 @@ LETTERS = f"{LATIN}{HANGUL}猫𠮷のがカー"
 texts = st.text(st.sampled_from(f"{LETTERS} .,-#'。\n\t\0😀") | st.characters(), max_size=30)
 words = st.text(LETTERS, min_size=1, max_size=8)
 TOKENIZERS = ["whitespace", "icu", "polyglot", "ngram", "phrases", "pieces", "sudachi", "kiwi", "mixed:ja=sudachi"]
+PLAIN = ["whitespace", "icu", "ngram", "phrases"]
+MIXES = [f"mixed:ja={own},ko={own},other={other}" for own in PLAIN for other in PLAIN]
+MIXES += ["mixed:ja=sudachi,ko=kiwi,other=whitespace"]
 
 
 @functools.cache
@@ -55,15 +58,16 @@ def test_tokenizers_lose_no_letters(name, text):
     assert all(letter in found for letter in letters(fitted(name).fold(text)))  # in order; n-grams repeat some
 
 
-@pytest.mark.parametrize("name", ["whitespace", "icu", "phrases", "ngram", "ngram:min_n=2,max_n=4"])
+@pytest.mark.parametrize("name", [*TOKENIZERS, "ngram:min_n=2,max_n=4", "ngram:jamo=true", *MIXES])
 @pytest.mark.parametrize("normalize", [True, False])
 @given(
     several=st.lists(
-        texts | st.lists(st.sampled_from("猫のーカ물a5._-\u200d\u3099\u0301\ud800 ")).map("".join), max_size=20
+        texts | st.lists(st.sampled_from("猫のーカ물a5._-()#\u200d\u3099\u0301\ud800 ")).map("".join), max_size=20
     )
 )
 def test_a_large_batch_gives_the_tokens_of_single_texts(name, normalize, several):
-    tokenizer = polysim.get_tokenizer(name, normalize=normalize, drop_punctuation=False)
+    tokenizer = polysim.get_tokenizer(fitted(name), normalize=normalize, drop_punctuation=False)
+    several = ["猫 (5) 犬", "물 -5, 불", *several]
     assert tokenizer.batch([*several, "x " * 2000])[:-1] == list(map(tokenizer, several))
 
 

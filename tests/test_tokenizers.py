@@ -180,3 +180,12 @@ print(*polysim.tokenize("오늘은 여기로 와 주세요, stop", "polyglot"))
         "please come here today we are 😀 waiting for you",
         "오늘은 여기로 와 주세요 stop",
     ]
+
+
+def test_an_error_in_reading_the_texts_is_not_blamed_on_the_tokenizer():
+    def texts():
+        yield "a text"
+        raise ConnectionError("the database went away")
+
+    with pytest.raises(ConnectionError, match="went away"):
+        get_tokenizer("pieces").fit(texts())

@@ -9,7 +9,8 @@ import numpy as np
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.tokenization.indexer import Indexer, batches
 from polysim.tokenization.indexer import Text as Text
-from polysim.tokenization.tokenizer import Tokenizer, check_many
+from polysim.tokenization.inputs import as_many
+from polysim.tokenization.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ class TokenIds:
 
 def to_token_ids(texts: Iterable[Text], tokenizer: Tokenizer) -> TokenIds:
     """Tokenize texts, reading them once. Token lists are taken as they are. Ids are in first-seen order."""
-    check_many(texts)
     indexer = Indexer(tokenizer)
-    rows = Ragged.concatenate(list(map(indexer.index, batches(texts))))
+    rows = Ragged.concatenate(list(map(indexer.index, batches(as_many(texts)))))
     return TokenIds(indexer.tokens(), rows)
 
 
@@ -65,7 +65,7 @@ def fit_if_needed(tokenizer: Tokenizer, texts: Iterable[Text]) -> tuple[Tokenize
     """Let a tokenizer that learns from the corpus do so, and return texts that can still be read."""
     if not tokenizer.needs_fit:
         return tokenizer, texts
-    check_many(texts)
+    texts = as_many(texts)
     if isinstance(texts, Iterator):
         texts = list(texts)
     return tokenizer.fit(text for text in texts if isinstance(text, str)), texts

@@ -12,6 +12,7 @@ from typing import ClassVar
 from polysim import store
 from polysim.errors import PolysimWarning
 from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.indexer import FEWEST_FOR_SPANS
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
@@ -74,6 +75,10 @@ class TokenizerContract:
     def test_threads_agree(self) -> None:
         with ThreadPoolExecutor(8) as pool:
             _expect(list(pool.map(self._split, _TEXTS * 40)), self._split.batch(_TEXTS) * 40, "Threads disagree")
+            # A large batch takes another path, through `spans`. Each is different, so that a mix-up shows.
+            batches = [[text] * (FEWEST_FOR_SPANS // len(text) + 1) for text in _TEXTS]
+            expected = [[self._split(batch[0])] * len(batch) for batch in batches]
+            _expect(list(pool.map(self._split.batch, batches)), expected, "Threads disagree on large batches")
 
     def test_a_used_tokenizer_can_go_to_another_process(self) -> None:
         import cloudpickle

@@ -83,8 +83,11 @@ class Indexer:
         texts = self._tokenizer.prepare(texts)
         text = "\n".join([*texts, ""])
         codes, cut = code_points(text), getattr(self._tokenizer.plugin, "spans", None)
-        with self._tokenizer.blaming_plugin():
-            spans = Spans(*cut(text, codes)) if cut else spans_between_spaces(codes)
+        if cut:
+            with self._tokenizer.blaming_plugin():
+                spans = Spans(*cut(text, codes))
+        else:
+            spans = spans_between_spaces(codes)
         numbers, firsts = self._spans.number(text, codes, spans)
         text_starts = Ragged.from_lengths(codes, list(map(len, texts))).offsets + np.arange(len(texts) + 1)
         new = self._index_pieces(text, Spans._make(column.take(firsts) for column in spans))

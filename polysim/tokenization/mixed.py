@@ -50,7 +50,11 @@ class Mixed:
         return self.batch([text])[0]
 
     def batch(self, texts: list[str]) -> list[list[str]]:
-        stretches = list(map(_stretches, texts))
+        if self.splits_on_whitespace:
+            # A large batch is tokenized word by word, so a stretch must not reach across a space in a small one.
+            stretches = [[stretch for word in text.split() for stretch in _stretches(word)] for text in texts]
+        else:
+            stretches = list(map(_stretches, texts))
         tokens = {
             script: iter(self._parts[name].batch([run for own in stretches for its, run in own if its == script]))
             for script, name in _OPTION_OF.items()

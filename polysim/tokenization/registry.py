@@ -1,15 +1,24 @@
 """Finds tokenizer plugins, and keeps a broken one from harming the rest."""
 
-import functools
-from collections.abc import Iterable
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import metadata
+from typing import TypeAlias
 
 import pluggy
 
 from polysim.errors import PolysimError, unknown_name
 from polysim.tokenization import hooks
 from polysim.tokenization.hooks import Factory, Split
+from polysim.tokenization.pickling import CANNOT_PICKLE
+
+# Functions that were registered in another process, pickled, by name. None stands for one that could not be pickled.
+Packed: TypeAlias = dict[str, bytes | None]
+
+_from_elsewhere: ContextVar[Packed | None] = ContextVar("from_elsewhere", default=None)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,10 @@ class Registry:
         self._claims[name] = [Registration(name, factory)]
 
     def find(self, name: str) -> Registration:
-        claims = self._claims.get(name)
+        claims, packed = self._claims.get(name), _from_elsewhere.get() or {}
+        is_registered_here = claims and claims[0].entry_point is None
+        if name in packed and not is_registered_here:
+            return Registration(name, lambda: _unpack(name, packed[name]))
         if not claims:
             broken = "".join(
                 f" The plugin {plugin.name!r} of {plugin.package} failed to load ({plugin.error})."
@@ -64,16 +76,65 @@ class Registry:
         return claims[0]
 
 
-@functools.cache
-def installed() -> Registry:
-    """The registry of this process, loaded on first use."""
-    return Registry(metadata.entry_points(group=hooks.GROUP))
+class _Installed:
+    """Call it for the registry of this process, which is loaded on first use.
+
+    Threads that ask at once may each load one, but all get the first. With `functools.cache` each would get its own,
+    and a function registered in any but the last would be lost.
+    """
+
+    def __init__(self) -> None:
+        self._loaded: list[Registry] = []
+
+    def __call__(self) -> Registry:
+        if not self._loaded:
+            self._loaded.append(Registry(metadata.entry_points(group=hooks.GROUP)))
+        return self._loaded[0]
+
+    def cache_clear(self) -> None:
+        self._loaded.clear()
+
+
+installed = _Installed()
 
 
 def register_tokenizer(name: str, function: Split) -> None:
     """Make a function from `str` to `list[str]` available by name. Registering a name again replaces it."""
     _check_registration(name, function)
     installed().replace(name, lambda: function)
+
+
+def pack_functions() -> Packed:
+    """Pickle the functions given to `register_tokenizer`, which another process cannot find as it finds plugins."""
+    import cloudpickle
+
+    packed: Packed = {}
+    for registration in installed().registrations():
+        if registration.entry_point is None:
+            try:
+                packed[registration.name] = cloudpickle.dumps(registration.factory())
+            except CANNOT_PICKLE:  # which matters only if the other process asks for this one
+                packed[registration.name] = None
+    return packed
+
+
+@contextmanager
+def also_finding(packed: Packed) -> Iterator[None]:
+    """Within the block, and in this thread alone, names may also stand for the result of `pack_functions`."""
+    token = _from_elsewhere.set(packed)
+    try:
+        yield
+    finally:
+        _from_elsewhere.reset(token)
+
+
+def _unpack(name: str, pickled: bytes | None) -> Split:
+    if pickled is None:
+        raise PolysimError(
+            f"The tokenizer {name!r} was registered in another process, and cannot be pickled to be sent to this one. "
+            "Define it at the top level of a module that can be imported, or use n_jobs=1."
+        )
+    return pickle.loads(pickled)  # type: ignore[no-any-return]
 
 
 def _load_plugin(entry_point: metadata.EntryPoint) -> list[Registration]:

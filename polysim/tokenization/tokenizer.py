@@ -14,6 +14,10 @@ from polysim.errors import PolysimError, check_choice, excerpt
 from polysim.ragged import Ragged
 from polysim.tokenization.hooks import Split
 from polysim.tokenization.indexer import FEWEST_FOR_SPANS, Indexer, batches
+from polysim.tokenization.inputs import as_many
+from polysim.tokenization.inputs import check_many as check_many
+from polysim.tokenization.inputs import list_texts as list_texts
+from polysim.tokenization.pickling import Portable, unwrapped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +53,12 @@ class Tokenizer:
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"plugin": Portable(self.plugin), "options": Portable(self.options)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unwrapped(state))
+
     def __repr__(self) -> str:
         return f"<Tokenizer {self.label}{''.join(f' {k}={v!r}' for k, v in self.options.items())}>"
 
@@ -76,8 +86,22 @@ class Tokenizer:
         if not hasattr(self.plugin, "fit"):
             return self
         plugin: Any = copy.deepcopy(self.plugin)
-        with self.blaming_plugin():
-            plugin.fit(self.prepare([text])[0] for text in texts)
+        reading_errors: list[Exception] = []
+
+        def prepared() -> Iterator[str]:
+            # The plugin pulls the texts, but an error in reading them is not its fault, so that is raised afterwards.
+            try:
+                yield from (self.prepare([text])[0] for text in as_many(texts))
+            except Exception as error:
+                reading_errors.append(error)
+                raise
+
+        try:
+            with self.blaming_plugin():
+                plugin.fit(prepared())
+        finally:
+            if reading_errors:
+                raise reading_errors[0] from reading_errors[0].__cause__
         return replace(self, plugin=plugin)
 
     def batch(self, texts: Iterable[str]) -> list[list[str]]:
@@ -152,19 +176,3 @@ class Tokenizer:
 
 
 TokenizerLike: TypeAlias = Tokenizer | str | Split
-
-
-def check_many(texts: object) -> None:
-    if isinstance(texts, str):
-        raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
-    if isinstance(texts, bytes) or not isinstance(texts, Iterable):
-        raise PolysimError(f"Expected a list of texts, not {type(texts).__name__}.")
-
-
-def list_texts(texts: Iterable[str]) -> list[str]:
-    check_many(texts)
-    listed = list(texts)
-    for text in listed:
-        if not isinstance(text, str):
-            raise PolysimError(f"A text must be a string, not {type(text).__name__} ({excerpt(text)}).")
-    return listed

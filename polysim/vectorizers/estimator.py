@@ -1,5 +1,6 @@
 """scikit-learn's estimator protocol, without importing scikit-learn."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -12,7 +13,9 @@ from polysim.corpus.token_ids import Text, TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import keep_only
 from polysim.errors import PolysimError, check_choice
 from polysim.ragged import Ints, Ragged
+from polysim.tokenization import registry
 from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.pickling import Portable, unwrapped
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 
@@ -53,6 +56,25 @@ class Estimator(ABC):
             setattr(self, name, value)
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Take registered functions along, since the worker processes of scikit-learn's `n_jobs` lack them.
+
+        An unfitted estimator takes them all, because a grid search sets the tokenizer only in the worker.
+        """
+        functions = self._packed_functions() | registry.pack_functions()
+        if self.__sklearn_is_fitted__():
+            functions = {name: function for name, function in functions.items() if name in str(self.tokenizer)}
+        return vars(self) | {"tokenizer": Portable(self.tokenizer), "_functions": functions}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unwrapped(state))
+
+    def __sklearn_clone__(self) -> Self:
+        """Make an unfitted copy, which keeps the functions that came with this one from another process."""
+        clone = type(self)(**copy.deepcopy(self.get_params()))
+        vars(clone)["_functions"] = self._packed_functions()
+        return clone
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "vocabulary_")
 
@@ -79,7 +101,11 @@ class Estimator(ABC):
         self.vocabulary_ = dict(zip(tokens, range(len(tokens)), strict=True))
 
     def _start_tokenizer(self) -> Tokenizer:
-        return get_tokenizer(self.tokenizer)
+        with registry.also_finding(self._packed_functions()):
+            return get_tokenizer(self.tokenizer)
+
+    def _packed_functions(self) -> registry.Packed:
+        return getattr(self, "_functions", {})
 
     def _known_ids(self, corpus: TokenIds) -> Ragged:
         return corpus.known_rows(self.vocabulary_)

@@ -12,6 +12,7 @@ from polysim.corpus.vocabulary import alphabetical, check_has_tokens
 from polysim.errors import PolysimError, check_choice
 from polysim.ragged import Ints, Ragged
 from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.inputs import as_many
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.vectorizers.estimator import Estimator
 
@@ -68,7 +69,7 @@ class LabelEncoder(_Encoder):
     def inverse_transform(self, ids: Iterable[int]) -> list[str]:
         labels = dict(enumerate(self.get_feature_names_out()))
         try:
-            return [labels[number] for number in ids]
+            return [labels[number] for number in as_many(ids)]
         except KeyError as error:
             raise PolysimError(f"No label has the id {error}. Ids run from 0 to {len(labels) - 1}.") from None
 
