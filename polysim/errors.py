@@ -1,6 +1,7 @@
 """The errors and notices that users see."""
 
 import difflib
+import errno
 import numbers
 import os
 import sys
@@ -19,6 +20,10 @@ class UnknownWordError(PolysimError, KeyError):
         return str(self.args[0])  # KeyError would put the message in quotes
 
 
+class DamageError(PolysimError):
+    """Saved data is not what polysim wrote. The message is a clause, which `store.reporting_damage` completes."""
+
+
 class PolysimWarning(UserWarning):
     """A result stands, but the user should know something about it."""
 
@@ -30,6 +35,11 @@ def notify(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PolysimWarning, stacklevel=level)
+
+
+def is_out_of_space(error: OSError) -> bool:
+    """Whether a write failed on a full disk, a quota or a limit on the size of files."""
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> PolysimError:

@@ -81,4 +81,4 @@ class Model(ABC):
     @classmethod
     @abstractmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        """Rebuild a model, with `tokenizer` in place of its own if given. A ValueError means a damaged folder."""
+        """Rebuild a model, with `tokenizer` in place of its own if given. A damaged folder raises DamageError."""

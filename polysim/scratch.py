@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, is_out_of_space
 
 _SMALL = 1 << 20  # bytes
 
@@ -27,10 +27,17 @@ def scratch_array(size: int, dtype: DTypeLike) -> NDArray[Any]:
 
 @contextmanager
 def reporting_no_room() -> Iterator[None]:
+    """Explain a lack of room for temporary files. Other errors, such as one from the user's corpus, pass through."""
+    try:
+        folder = tempfile.gettempdir()
+    except FileNotFoundError as error:
+        raise PolysimError(f"{error.strerror}. Set TMPDIR to a folder that can be written to.") from error
     try:
         yield
     except OSError as error:
+        if not is_out_of_space(error):
+            raise
         raise PolysimError(
-            f"Could not write a temporary file in {tempfile.gettempdir()}: {error.strerror}. Free some space, or set "
+            f"Could not write a temporary file in {folder}: {error.strerror}. Free some space, or set "
             "TMPDIR to another folder."
         ) from error

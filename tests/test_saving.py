@@ -20,6 +20,10 @@ def dense(rows):
     return rows.toarray() if hasattr(rows, "toarray") else rows
 
 
+def saved_files(folder):
+    return [file for file in folder.iterdir() if file.name != ".polysim.lock"]
+
+
 def edit_manifest(folder, **changes):
     manifest = folder / "polysim.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | changes))
@@ -47,7 +51,7 @@ def test_round_trip(make, tmp_path):
     model.save(tmp_path)
     polysim.load(tmp_path).save(tmp_path)  # over the files that it has mapped
     assert_array_equal(dense(polysim.load(tmp_path).encode(texts)), dense(model.encode(texts)))
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(saved_files(tmp_path)) == 3
 
 
 def test_a_registered_function_in_a_new_process(tmp_path):
@@ -108,12 +112,12 @@ model.save(sys.argv[2])
         [sys.executable, "-B", "-c", code, english_folder, tmp_path, str(mishap)], capture_output=True
     )
     if mishap == "full disk":
-        assert b"Nothing was replaced" in result.stderr
+        assert b"Nothing was replaced. Check the free space" in result.stderr
     else:
         assert result.returncode == -signal.SIGKILL
     assert_array_equal(dense(polysim.load(tmp_path).encode(TEXTS)), dense(old.encode(TEXTS)))
     polysim.load(english_folder).save(tmp_path)
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(saved_files(tmp_path)) == 3
 
 
 @pytest.mark.parametrize(
@@ -124,6 +128,12 @@ model.save(sys.argv[2])
         (lambda folder: edit_manifest(folder, settings={}), "damaged"),
         (lambda folder: next(folder.glob("arrays*")).write_bytes(b"\xff" * 99), "damaged"),
         (lambda folder: next(folder.glob("strings*")).write_text('{"words": [], "tokenizer_state": null}'), "damaged"),
+        (lambda folder: next(folder.glob("arrays*")).write_bytes(b""), "damaged"),
+        (lambda folder: next(folder.glob("arrays*")).unlink(), "damaged: it has no file arrays"),
+        (lambda folder: edit_manifest(folder, format_version="1"), "damaged"),
+        (lambda folder: edit_manifest(folder, kind=[]), "damaged"),
+        (lambda folder: (folder / "polysim.json").write_text("[]"), "damaged"),
+        (lambda folder: (folder / "polysim.json").write_text("{"), "damaged"),
         (lambda folder: (folder / "polysim.json").unlink(), "not a polysim model"),
     ],
 )

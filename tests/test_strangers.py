@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from polysim import PolysimError, store
 
 FIXTURES = sorted((ROOT / "tests" / "formats").glob("[0-9]*/*"))
 TEXTS = [lines("en")[0], lines("ja")[0], lines("ko")[0], "unseen 4711"]
-ODD_VALUES = [None, -1, 0, 10**12, 1e308, float("nan"), True, "x", [], [[1]], {}, {"x": 1}]
+ABSENT = object()
+ODD_VALUES = [ABSENT, None, -1, 0, 10**12, 1e308, float("nan"), True, "x", [], [[1]], {}, {"x": 1}]
 CHANGES_EACH = int(os.environ.get("POLYSIM_FUZZ", 40))
 
 
@@ -29,6 +31,7 @@ def places(value, path=()):
 
 
 def odd_arrays(array):
+    yield ABSENT
     yield from (array[:-1], array[:0], array[::-1], array[..., :-1], array[..., :0], array.ravel()[:, None])
     yield from (array.astype(kind) for kind in ("f2", "f8", "i1", "i4", "u8"))
     if array.dtype.kind in "iu":
@@ -47,22 +50,36 @@ def changed(saved, part, place, value):
     parent = getattr(saved, part)
     for key in place[:-1]:
         parent = parent[key]
-    parent[place[-1]] = value
+    if value is ABSENT:
+        del parent[place[-1]]
+    else:
+        parent[place[-1]] = value
     return saved
 
 
-def use(folder, is_index):
-    if is_index:
-        index = polysim.Index.open(folder)
-        index.search_each(TEXTS)
-        index.add(["one more"], ["new"])
-        index.remove(list(index)[:1])
-        index.search_each(TEXTS)
+def open_folder(folder, saved):
+    return polysim.Index.open(folder) if saved.kind == store.INDEX else polysim.load(folder)
+
+
+def uses(opened):
+    """What this kind can do, one use at a time, so that a clear error in one hides no crash in the next."""
+    yield lambda: repr(opened)
+    if isinstance(opened, polysim.Index):
+        yield lambda: opened.search_each(TEXTS)
+        yield lambda: opened.add(["one more"], ["new"])
+        yield lambda: opened.remove(list(opened)[:1])
+        yield lambda: opened.search_each(TEXTS)
         return
-    model = polysim.load(folder)
-    repr(model), polysim.similarity_matrix(TEXTS, model=model)
-    polysim.explain(*TEXTS[:2], model=model)
-    model.words.most_similar(TEXTS[2].split()[0]) if hasattr(model, "words") else None
+    yield lambda: polysim.similarity_matrix(TEXTS, model=opened)
+    if opened.kind == "documents":
+        yield lambda: opened.nearest(TEXTS)
+        yield lambda: [opened.documents.most_similar(key) for key in opened.documents.keys[:1]]
+        if opened.vocabulary.vectors.size:
+            yield lambda: opened.words.most_similar(opened.words.keys[0])
+        return
+    yield lambda: polysim.explain(*TEXTS[:2], model=opened)
+    if opened.kind in ("words", "lsa", "sentences", "aligned"):
+        yield lambda: [opened.words.most_similar(key) for key in opened.words.keys[:1]]
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
@@ -70,17 +87,41 @@ def test_any_changed_value_gives_a_result_or_a_clear_error(fixture, tmp_path):
     saved, crashes, refused = store.load(fixture), {}, 0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        for use in uses(open_folder(fixture, saved)):
+            use()  # nothing is refused in the folder as it is, so a refusal below comes from the change
         possible = list(changes(saved))
         for part, place, value in random.Random(0).sample(possible, min(CHANGES_EACH, len(possible))):
             store.save(tmp_path, changed(saved, part, place, value))
             try:
-                use(tmp_path, saved.kind == store.INDEX)
-            except PolysimError:
-                refused += 1
+                for use in uses(open_folder(tmp_path, saved)):
+                    with suppress(PolysimError):
+                        use()
+            except PolysimError as error:
+                refused += "damaged" in str(error)
             except Exception as error:
                 crashes[place] = f"{value!r:.30}: {error!r:.100}"
     assert not crashes, "\n".join(map(str, crashes.items()))
     assert refused
+
+
+@pytest.mark.parametrize("row", [b"[1,2,3]", b'["a","b"]', b"7", b'["a","b",{}],["c","d",{}]', b"\xff"])
+def test_a_malformed_row_of_an_index_is_damage(row, tmp_path):
+    index = polysim.Index("bm25")
+    index.add(["a cat"])
+    index.save(tmp_path)
+    saved = store.load(tmp_path)
+    saved.arrays |= {"entries/json": np.frombuffer(row, np.uint8), "entries/offsets": np.array([0, len(row)])}
+    store.save(tmp_path, saved)
+    with pytest.raises(PolysimError, match="damaged"):
+        polysim.Index.open(tmp_path).search("cat")
+
+
+@pytest.mark.parametrize("state", [None, [], {"pieces": 1, "merges": []}, {"pieces": ["a"], "merges": ["a b"]}])
+def test_a_tokenizer_that_cannot_take_its_state_says_so(state, tmp_path):
+    saved = polysim.train(TEXTS, "bow", tokenizer="pieces").to_saved()
+    store.save(tmp_path, changed(saved, "strings", ("tokenizer_state",), state))
+    with pytest.raises(PolysimError, match="damaged"):
+        polysim.load(tmp_path)
 
 
 def test_a_repeated_word_never_reaches_scipy(tmp_path):

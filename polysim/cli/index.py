@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--approximate", action="store_true", help="search faster and miss a little; for millions of rows"
     )
+    arguments.add_prompts(parser)
     parser.add_argument("--add", action="store_true", help="add to the index in FOLDER, in place of making it anew")
     parser.add_argument("--replace", action="store_true", help="like --add, and update the rows whose ids it has")
     parser.add_argument("--remove", nargs="+", default=[], metavar="ID", help="take rows out of the index in FOLDER")
@@ -34,17 +35,27 @@ def run(options: Namespace) -> None:
     if not options.files and not options.remove:
         raise PolysimError("Give the files to index, or --remove and some ids.")
     store.check_destination(options.output, store.INDEX)
-    changes = options.add or options.replace or bool(options.remove)
-    if not changes:
-        index = Index(options.model or "hybrid", tokenizer=options.tokenizer, approximate=options.approximate)
+    prompts = {"query_prompt": options.query_prompt, "document_prompt": options.document_prompt}
+    if not (options.add or options.replace or options.remove):
+        index = Index(
+            options.model or "hybrid", tokenizer=options.tokenizer, approximate=options.approximate, **prompts
+        )
+        # Lines are ids only within one file, so with any other they are FILE:LINE.
+        _add_files(index, options, name_file=len(options.files) > 1)
+        index.save(options.output)
+    elif any(prompt is not None for prompt in prompts.values()):
+        raise PolysimError("An index keeps the prompts that it was made with. Leave them out, or make it anew.")
     elif options.approximate:
         raise PolysimError("An index is approximate or not from its start. Leave out --approximate, or make it anew.")
     else:
-        index = Index.open(options.output, tokenizer=options.tokenizer, model=options.model)
-    if options.remove:
-        index.remove(options.remove)
-    # Lines are ids only within one file, so with any other they are FILE:LINE.
-    name_file = changes or len(options.files) > 1
+        with Index.edit(options.output, tokenizer=options.tokenizer, model=options.model) as index:
+            if options.remove:
+                index.remove(options.remove)
+            _add_files(index, options, name_file=True)
+    say(options, f"saved an index of {len(index):,} texts to {options.output}")
+
+
+def _add_files(index: Index, options: Namespace, *, name_file: bool) -> None:
     for path in options.files:
         collection = read_collection(
             path, options.column, options.id, arguments.read_options(options), name_file=name_file
@@ -56,5 +67,3 @@ def run(options: Namespace) -> None:
                 f"{path} has no ids, so --replace cannot tell which rows it updates. Make the index anew, or use --add."
             )
         index.add(collection.records, replace=options.replace, progress=not options.quiet)
-    index.save(options.output)
-    say(options, f"saved an index of {len(index):,} texts to {options.output}")

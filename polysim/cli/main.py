@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import polysim
-from polysim.errors import PolysimError, PolysimWarning, check_choice
+from polysim.errors import PolysimError, PolysimWarning, check_choice, is_out_of_space
 
 # Only the module of the command that is run gets imported.
 COMMANDS = {
@@ -65,13 +65,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("polysim: Interrupted.", file=sys.stderr)
         return 130
-    except OSError as error:  # files report their own, so this is standard output
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
+    except OSError as error:
+        _flush_or_drop_output()
         if isinstance(error, BrokenPipeError):
             return 141
-        print(f"polysim: {error}. Check the free space and where the output goes.", file=sys.stderr)
+        remedy = " Check the free space and where the output goes." if is_out_of_space(error) else ""
+        print(f"polysim: {type(error).__name__}: {error}.{remedy}", file=sys.stderr)
         return 1
     return 0
+
+
+def _flush_or_drop_output() -> None:
+    """Python flushes standard output once more on exit, and would print a second error if that failed."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(arguments: list[str]) -> None:

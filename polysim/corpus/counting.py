@@ -9,8 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, eye_array, vstack
 
+from polysim.errors import DamageError
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.scratch import scratch_array
+from polysim.store import Saved
 
 _CSR_PARTS = ("data", "indices", "indptr")
 _CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyond the result's
@@ -38,13 +40,16 @@ def sparse_arrays(matrix: csr_array) -> dict[str, Any]:
     return {part: getattr(matrix, part) for part in _CSR_PARTS}
 
 
-def checked_sparse(arrays: dict[str, Any], shape: tuple[int, ...]) -> csr_array:
-    """From saved arrays. SciPy's loops trust their indices, so one that is out of range is a ValueError here."""
-    matrix = csr_array(tuple(arrays[part] for part in _CSR_PARTS), shape=shape)
-    matrix.check_format()
-    if (np.diff(matrix.indptr) < 0).any():
-        raise ValueError("its rows overlap")
-    return matrix
+def checked_sparse(saved: Saved, shape: tuple[int, int]) -> csr_array:
+    """The matrix that `sparse_arrays` saved. SciPy's loops trust their indices, so these are checked first."""
+    data = saved.array("data", "float32", (None,))
+    indices = saved.array("indices", ("int32", "int64"), (len(data),))
+    indptr = saved.array("indptr", ("int32", "int64"), (shape[0] + 1,))
+    if indptr[0] != 0 or indptr[-1] != len(data) or (indptr[1:] < indptr[:-1]).any():
+        raise DamageError("the rows of its sparse matrix overlap")
+    if len(indices) and not 0 <= indices.min() <= indices.max() < shape[1]:
+        raise DamageError("its sparse matrix names a column that does not exist")
+    return csr_array((data, indices, indptr), shape=shape)
 
 
 def count_cooccurrences(rows: Ragged, vocabulary_size: int, window: int) -> csr_array:

@@ -68,9 +68,7 @@ class Source:
     def _items(self) -> Iterable[Any]:
         check_many(self.corpus)
         if self.columns or self.read_options != AUTOMATIC:
-            raise PolysimError(
-                "columns, encoding and header apply only to a corpus in files. Remove them."
-            )
+            raise PolysimError("columns, encoding and header apply only to a corpus in files. Remove them.")
         assert isinstance(self.corpus, Iterable)
         return self.corpus
 

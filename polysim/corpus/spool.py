@@ -1,6 +1,7 @@
 """A tokenized corpus in a file, from which any vocabulary can be counted and numbered without holding the corpus."""
 
 import json
+import os
 import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack
@@ -12,9 +13,11 @@ import numpy as np
 
 from polysim.corpus.segments import Segment
 from polysim.corpus.vocabulary import check_min_count
+from polysim.errors import DamageError
 from polysim.ragged import Ints, Ragged
 from polysim.scratch import reporting_no_room, scratch_array
 from polysim.store import reporting_damage, to_json
+from polysim.store.checks import parse_json
 
 _MOST_SHARES = 200  # open files
 
@@ -74,25 +77,35 @@ class Spool:
         return Ragged(ids, offsets)
 
     def _heads(self, *, skip_rows: bool) -> Iterator[Any]:
+        """The line that starts each segment. A cached file may be damaged, so each is checked."""
+        end = self._file.seek(0, os.SEEK_END)
         self._file.seek(0)
+        numbered: dict[int, int] = {}  # how many tokens each producer has numbered so far
         with reporting_damage(self._name):
             while line := self._file.readline():
-                yield (head := json.loads(line))
-                self._file.seek(8 * head[2] + 4 * head[3] if skip_rows else 0, 1)
+                head = parse_json(line, "the start of a segment")
+                if not isinstance(head, list) or list(map(type, head)) != [int, int, int, int, list]:
+                    raise DamageError("a segment starts wrongly")
+                producer, known, texts, words, new_tokens = head
+                if known not in (0, numbered.get(producer)) or set(map(type, new_tokens)) - {str}:
+                    raise DamageError("a segment has the wrong tokens")
+                numbered[producer] = known + len(new_tokens)
+                size = 8 * texts + 4 * words
+                if min(texts, words) < 0 or self._file.tell() + size > end:
+                    raise DamageError("a segment is not whole")
+                yield head
+                if skip_rows:
+                    self._file.seek(size, os.SEEK_CUR)
 
     def _segments(self) -> Iterator[Segment]:
         for producer, known, texts, words, new_tokens in self._heads(skip_rows=False):
+            lengths = np.frombuffer(self._file.read(8 * texts), "<i8")
+            ids = np.frombuffer(self._file.read(4 * words), "<i4")
             with reporting_damage(self._name):
-                lengths, ids = (
-                    np.frombuffer(self._file.read(8 * texts), "<i8"),
-                    np.frombuffer(self._file.read(4 * words), "<i4"),
-                )
-                if (
-                    lengths.sum() != len(ids)
-                    or lengths.min() < 0
-                    or ids.view("<u4").max(initial=0) > max(0, known + len(new_tokens) - 1)
-                ):
-                    raise ValueError("a segment is not whole")
+                if lengths.sum() != len(ids) or lengths.min(initial=0) < 0:
+                    raise DamageError("a segment is not whole")
+                if len(ids) and ids.view("<u4").max() >= known + len(new_tokens):
+                    raise DamageError("a segment names a token that does not exist")
             yield Segment(producer, known, new_tokens, Ragged.from_lengths(ids, lengths))
 
     def _tables(self) -> Iterator[Iterator[tuple[str, int]]]:

@@ -13,10 +13,11 @@ from polysim.corpus.token_ids import Text
 from polysim.embeddings.named_vectors import Key
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
-from polysim.errors import check_choice
+from polysim.errors import DamageError, check_choice
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
+from polysim.store.checks import get, get_choice
 from polysim.text import SCRIPT_NAMES, Script, main_script
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
 
@@ -103,13 +104,12 @@ class AlignedModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        scripts = saved.settings["scripts"]
+        named = get(saved.settings, "scripts", dict)
+        scripts = {name: get_choice(named, name, SCRIPT_NAMES) for name in named}
         spaces = {name: WordModel.from_saved(saved.part(name), tokenizer) for name in scripts}
         if len({space.words.vectors.shape[1] for space in spaces.values()}) != 1:
-            raise ValueError("its spaces differ in size")
-        if not set(scripts.values()) <= SCRIPT_NAMES.keys():
-            raise ValueError("it names an unknown script")
-        return cls(spaces, scripts, saved.settings["reports"])
+            raise DamageError("its spaces differ in size")
+        return cls(spaces, scripts, get(saved.settings, "reports", dict))
 
     def _space_of(self, text: str) -> WordModel:
         return self.spaces[next(iter(self._route([text], None)[1]))]

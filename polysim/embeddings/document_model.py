@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.named_vectors import NamedVectors, Neighbors
 from polysim.embeddings.words import WordVectors
-from polysim.errors import PolysimError, check_count, check_number
-from polysim.layout import check_shape
+from polysim.errors import DamageError, PolysimError, check_count
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
+from polysim.store.checks import get, get_choice, get_count, get_list, get_number
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
@@ -76,19 +76,26 @@ class DocumentModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        options, tokenizer = saved.settings["options"], restore_tokenizer(saved, tokenizer)
-        documents = NamedVectors(saved.strings["documents"], saved.arrays["document_vectors"])
-        vocabulary, outputs = WordVectors.from_saved(saved, tokenizer), saved.arrays["output_weights"]
-        # The kernels trust all of these.
-        window, negative, words, size = options["window"], options["negative"], len(vocabulary), outputs.shape[-1]
-        if not (type(window) is type(negative) is int and 0 < window <= 100_000 and 0 <= negative <= 10_000 and size):
-            raise ValueError("its options are out of range")
-        for name, lowest, highest in ("sample", 0, 1), ("alpha", 0, 1e6), ("epochs", 1, 1e7):
-            check_number(name, options[name], lowest, highest)
-        check_shape("output_weights", outputs, (words * bool(negative) + (words - 1) * bool(options["hs"]), size))
-        check_shape("document_vectors", documents.vectors, (len(documents), size))
-        check_shape("vectors", vocabulary.vectors, (words, size if options.get("dbow_words", True) else 0))
-        return cls(documents, vocabulary, tokenizer, options, saved.settings["losses"], outputs)
+        # The inference kernels trust these options and shapes.
+        options = get(saved.settings, "options", dict)
+        method = get_choice(options, "method", ("pv-dm", "pv-dbow"))
+        negative, has_tree = get_count(options, "negative", 0, 10_000), bool(get(options, "hs"))
+        get_count(options, "window", 1, 100_000)
+        get_count(options, "epochs", 1, 10_000_000)
+        get_number(options, "sample", 0, 1)
+        get_number(options, "alpha", 0, 1e6)
+
+        tokenizer = restore_tokenizer(saved, tokenizer)
+        vocabulary, ids = WordVectors.from_saved(saved, tokenizer), get_list(saved.strings, "documents", str)
+        output_rows = len(vocabulary) * bool(negative) + (len(vocabulary) - 1) * has_tree
+        outputs = saved.array("output_weights", "float32", (output_rows, None))
+        size = outputs.shape[1]
+        if not size or not (negative or has_tree):
+            raise DamageError("it has no output weights")
+        has_word_vectors = method == "pv-dm" or get(options, "dbow_words")
+        saved.array("vectors", "float32", (len(vocabulary), size if has_word_vectors else 0))
+        documents = NamedVectors(ids, saved.array("document_vectors", "float32", (len(ids), size)))
+        return cls(documents, vocabulary, tokenizer, options, get(saved.settings, "losses", list), outputs)
 
     @cached_property
     def _inferrer(self) -> "Inferrer":

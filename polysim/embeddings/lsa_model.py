@@ -9,10 +9,11 @@ import numpy as np
 
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.words import WordVectors
-from polysim.layout import check_shape
+from polysim.errors import DamageError
 from polysim.model import Model
 from polysim.ragged import Floats
 from polysim.store import Saved
+from polysim.store.checks import get
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.vectorizers.counts import TfidfVectorizer
 
@@ -61,6 +62,8 @@ class LsaModel(Model):
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         tfidf = TfidfVectorizer.from_saved(saved.part("tfidf"), tokenizer)
-        components, singular_values = saved.arrays["components"], saved.arrays["singular_values"]
-        check_shape("components", components, (len(tfidf.vocabulary_), *singular_values.shape))
-        return cls(tfidf, components, singular_values, saved.settings["options"])
+        singular_values = saved.array("singular_values", "float32", (None,))
+        components = saved.array("components", "float32", (len(tfidf.vocabulary_), len(singular_values)))
+        if not components.size:
+            raise DamageError("it has no components")
+        return cls(tfidf, components, singular_values, get(saved.settings, "options", dict))

@@ -13,12 +13,13 @@ from polysim.embeddings.lexicon import Lexicon, token_hashes
 from polysim.embeddings.pooling import Table, gather, weighted_sums
 from polysim.embeddings.quantizing import PackedTable
 from polysim.embeddings.words import WordVectors
+from polysim.errors import DamageError
 from polysim.hashing import GOLDEN, mix
-from polysim.layout import check_shape
 from polysim.metrics import Rows, unit_rows
 from polysim.model import Model
 from polysim.ragged import Floats, Ragged
 from polysim.store import Saved
+from polysim.store.checks import get, get_list, get_number
 from polysim.text import Script, link_name
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
@@ -104,22 +105,27 @@ class SentenceModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        arrays, settings, tokenizer = saved.arrays, saved.settings, restore_tokenizer(saved, tokenizer)
-        lexicon = Lexicon(saved.strings["words"], arrays["ngrams"])
-        table: Table = (
-            PackedTable(arrays["codes"], arrays["scales"], float(arrays["unit"][0]))
-            if "codes" in arrays
-            else arrays["vectors"]
-        )
-        check_shape("the table", table, (len(lexicon), table.shape[-1]))
-        if isinstance(table, PackedTable):
-            check_shape("codes", table.codes, (len(lexicon), table.shape[1] // 2))  # the kernel checks nothing
-            check_shape("scales", table.scales, (len(lexicon),))
+        settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
+        lexicon = Lexicon(get_list(saved.strings, "words", str), saved.array("ngrams", "uint64", (None,)))
+        table: Table
+        if "codes" in saved.arrays:
+            table = PackedTable(
+                saved.array("codes", "uint8", (len(lexicon), None)),
+                saved.array("scales", "float32", (len(lexicon),)),
+                float(saved.array("unit", "float64", (1,))[0]),
+            )
+            if not 0 < table.unit < math.inf:
+                raise DamageError("the unit of its table is out of range")
+        else:
+            table = saved.array("vectors", "float32", (len(lexicon), None))
         if not table.shape[1]:
-            raise ValueError("its table is empty")
-        length, linked = float(settings["unknown_length"]), list(map(list, settings["linked_scripts"]))
-        cosines = {link: float(cosine) for link, cosine in settings["translation_cosines"].items()}
-        return cls(lexicon, table, tokenizer, length, linked, settings["options"], settings["losses"], cosines)
+            raise DamageError("its table is empty")
+        length = get_number(settings, "unknown_length", 0, math.inf)
+        linked = get_list(settings, "linked_scripts", list)
+        measured = get(settings, "translation_cosines", dict)
+        cosines = {link: get(measured, link, int, float) for link in measured}
+        options, losses = get(settings, "options", dict), get(settings, "losses", list)
+        return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines)
 
     def to_saved(self) -> Saved:
         settings = {

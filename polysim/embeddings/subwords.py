@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 
 from polysim.embeddings.pooling import weighted_sums
-from polysim.errors import check_count
-from polysim.layout import check_shape
 from polysim.metrics import unit_rows
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
+from polysim.store.checks import get, get_count
 from polysim.text import code_points, to_jamo
 
 _FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)
@@ -106,14 +105,9 @@ class Subwords:
 
     @classmethod
     def from_saved(cls, saved: Saved, dimensions: int) -> Self:
-        for name, value in saved.settings["subwords"].items():
-            check_count(name, value, 0)
-        keys, vectors, centre = (
-            saved.arrays["ngram_keys"],
-            saved.arrays["ngram_vectors"],
-            saved.arrays.get("ngram_centre"),
-        )
-        check_shape("ngram_vectors", vectors, (len(keys), dimensions))
-        if centre is not None:
-            check_shape("ngram_centre", centre, (dimensions,))
-        return cls(Ngrams(**saved.settings["subwords"]), keys, vectors, centre)
+        settings = get(saved.settings, "subwords", dict)
+        ngrams = Ngrams(get_count(settings, "min_n"), get_count(settings, "max_n"), get_count(settings, "buckets"))
+        keys = saved.array("ngram_keys", "int64", (None,))
+        vectors = saved.array("ngram_vectors", "float32", (len(keys), dimensions))
+        centre = saved.array("ngram_centre", "float32", (dimensions,)) if "ngram_centre" in saved.arrays else None
+        return cls(ngrams, keys, vectors, centre)

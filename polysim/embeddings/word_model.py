@@ -11,12 +11,12 @@ from polysim.corpus.token_ids import Text
 from polysim.embeddings.pooling import POOLINGS, remove_direction, sif_weights, weighted_sums
 from polysim.embeddings.subwords import Subwords
 from polysim.embeddings.words import WordVectors
-from polysim.errors import check_choice
-from polysim.layout import check_shape
+from polysim.errors import DamageError, check_choice
 from polysim.metrics import unit_rows
 from polysim.model import Model
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
+from polysim.store.checks import get, get_choice
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
@@ -69,10 +69,12 @@ class WordModel(Model):
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
-        words, output_weights = WordVectors.from_saved(saved, tokenizer), saved.arrays["output_weights"]
-        if len(output_weights):
-            check_shape("output_weights", output_weights, (len(output_weights), words.vectors.shape[1]))
-        return cls(words, tokenizer, settings["options"], settings["losses"], output_weights, settings["pooling"])
+        words = WordVectors.from_saved(saved, tokenizer)
+        output_weights = saved.array("output_weights", "float32", (None, None))
+        if len(output_weights) and output_weights.shape[1] != words.vectors.shape[1]:
+            raise DamageError("its output weights and its word vectors differ in size")
+        options, losses = get(settings, "options", dict), get(settings, "losses", list)
+        return cls(words, tokenizer, options, losses, output_weights, get_choice(settings, "pooling", POOLINGS))
 
     def to_saved(self) -> Saved:
         saved = Saved(self.kind, {"options": self.options, "pooling": self.pooling, "losses": self.losses})

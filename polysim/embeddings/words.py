@@ -9,10 +9,10 @@ import numpy as np
 
 from polysim.embeddings.named_vectors import Key, NamedVectors
 from polysim.embeddings.subwords import Subwords
-from polysim.errors import PolysimError, UnknownWordError
-from polysim.layout import check_shape
+from polysim.errors import DamageError, PolysimError, UnknownWordError
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
+from polysim.store.checks import get_list
 from polysim.text import normalize, normalize_all
 from polysim.tokenization.saving import MissingTokenizer
 from polysim.tokenization.tokenizer import Tokenizer
@@ -93,11 +93,13 @@ class WordVectors(NamedVectors):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: Tokenizer) -> Self:
-        keys, vectors, counts = saved.strings["words"], saved.arrays["vectors"], saved.arrays["counts"]
-        check_shape("vectors", vectors, (len(keys), vectors.shape[-1]))
-        check_shape("counts", counts, (len(keys),))
-        if counts.dtype != np.int64 or counts.min() < 1 or counts.sum(dtype=np.float64) > 2**62:
-            raise ValueError("its counts are not counts")
+        keys = get_list(saved.strings, "words", str)
+        vectors = saved.array("vectors", "float32", (len(keys), None))
+        counts = saved.array("counts", "int64", (len(keys),))
+        if not keys:
+            raise DamageError("it has no words")
+        if counts.min() < 1 or counts.sum(dtype=np.float64) > 2**62:
+            raise DamageError("its word counts are out of range")
         subwords = Subwords.from_saved(saved, vectors.shape[1]) if "subwords" in saved.settings else None
         return cls(keys, vectors, counts, tokenizer, subwords)
 

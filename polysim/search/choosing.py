@@ -7,13 +7,14 @@ import numpy as np
 
 from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.embeddings.transformer import PREFIX, TransformerModel
-from polysim.errors import PolysimError
+from polysim.errors import DamageError, PolysimError
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, model_from_saved, resolve
 from polysim.metrics import METRICS
 from polysim.model import Model
 from polysim.search.clusters import import_faiss
 from polysim.search.retrievers import HybridRetriever, Retriever, VectorRetriever, WordRetriever
 from polysim.store import Saved
+from polysim.store.checks import get
 from polysim.tokenization.building import get_tokenizer
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -75,16 +76,16 @@ def retriever_from_saved(saved: Saved, tokenizer: TokenizerLike | None, transfor
     if saved.kind == HYBRID:
         by_vector = retriever_from_saved(saved.part("by_vector"), None, transformer)
         if not isinstance(by_vector, VectorRetriever):
-            raise ValueError("its hybrid has no vectors")
+            raise DamageError("its hybrid has no vectors")
         return HybridRetriever(restore_tokenizer(saved, tokenizer), by_vector)
     kept = None if saved.kind in BY_WORDS else saved.part("model")
     if kept and kept.kind == TransformerModel.kind:
-        return VectorRetriever(_reopen_transformer(kept, transformer), bool(saved.settings["approximate"]))
+        return VectorRetriever(_reopen_transformer(kept, transformer), bool(get(saved.settings, "approximate")))
     if transformer is not None:
         raise PolysimError("This index holds all that it needs. Leave the model out.")
     if kept is None:
         return WordRetriever(saved.kind, restore_tokenizer(saved, tokenizer))
-    return VectorRetriever(model_from_saved(kept, tokenizer), bool(saved.settings["approximate"]))
+    return VectorRetriever(model_from_saved(kept, tokenizer), bool(get(saved.settings, "approximate")))
 
 
 def _by_vector(
@@ -116,7 +117,7 @@ def _ready(tokenizer: TokenizerLike | None) -> Tokenizer:
 
 def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
     """Unless the user names it, it must be in the local cache: an index may not reach the network or other folders."""
-    name = saved.settings["name"]
+    name = get(saved.settings, "name", str)
     unavailable = PolysimError(
         f"This index was made with the transformer {name!r}, which is not in this machine's cache. If you trust "
         f"it, name it: -m {PREFIX}NAME, or model= in Index.open."
@@ -132,7 +133,7 @@ def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
             if isinstance(error.__cause__, OSError):  # how the library reports a model that it cannot find
                 raise unavailable from None
             raise
-    now, then = model.encode([_PROBE]), saved.arrays["probe"]
+    now, then = model.encode([_PROBE]), saved.array("probe", "float32", (1, None))
     if now.shape != then.shape or METRICS["cosine"].score(now, then, True)[0] < 0.99:
         raise PolysimError(
             f"This index was made with {name!r}, and that model gave other vectors. Index the texts again."
@@ -149,7 +150,7 @@ def _with_saved_prompts(model: TransformerModel, saved: Saved) -> TransformerMod
     if "prompts" in saved.settings:
         stored = saved.settings["prompts"]
         if not isinstance(stored, dict) or not all(isinstance(stored.get(role), str) for role in Prompts._fields):
-            raise ValueError("its prompts are not two strings")
+            raise DamageError("its prompts are not two strings")
         prompts = Prompts(stored["query"], stored["document"])
     used = prompts or Prompts("", "")
     if model.given_prompts.filled_from(used) != used:

@@ -1,13 +1,13 @@
 """Approximate search with faiss: vectors are clustered, and a query looks only in the nearest clusters."""
 
 import math
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polysim.errors import PolysimError
+from polysim.errors import DamageError, PolysimError
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
 from polysim.topk import top_k
@@ -29,66 +29,96 @@ def import_faiss() -> Any:
     return faiss
 
 
-@dataclass
-class Clusters:
-    """Only plain arrays are saved. faiss's own lists are built from them, never read from a file."""
+class _Assignment(NamedTuple):
+    """The two arrays make sense only together, so they are replaced together."""
 
     homes: Ints  # the cluster of each vector, or -1 until `settle`
-    centres: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    _lists: Any = None
+    centres: Floats
+
+
+class Clusters:
+    """Only plain arrays are saved. faiss's own lists are built from them, never read from a file.
+
+    The first search does the clustering and builds the lists, while searches in other threads wait for it.
+    """
+
+    def __init__(self, homes: Ints, centres: Floats | None = None) -> None:
+        self._assignment = _Assignment(homes, np.zeros((0, 0), np.float32) if centres is None else centres)
+        self._lists: Any = None
+        self._building = threading.Lock()
 
     def __len__(self) -> int:
-        return len(self.homes)
+        return len(self._assignment.homes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A lock cannot be pickled or copied."""
+        return type(self), tuple(self._assignment)
 
     def settle(self, vectors: Floats) -> bool:
         """Give every vector a cluster, learning them anew if there are far more vectors now. False if too few."""
         if len(vectors) < _FEWEST:
             return False
         wanted = round(2 * math.sqrt(len(vectors)))
-        if 2 * len(self.centres) < wanted or self.centres.shape[1] != vectors.shape[1]:
-            options = {
-                "niter": 10,
-                "spherical": True,
-                "max_points_per_centroid": _SAMPLE_EACH,
-                "min_points_per_centroid": 1,
-            }
-            means = import_faiss().Kmeans(vectors.shape[1], wanted, **options)
-            means.train(vectors)
-            self.centres, self.homes = means.centroids, np.full(len(vectors), -1, np.int32)
-        if len(new := np.flatnonzero(self.homes < 0)):
-            self.homes, self._lists = self.homes.copy(), None
-            self.homes[new] = top_k(vectors if len(new) == len(vectors) else vectors[new], self.centres, 1)[0][:, 0]
+        with self._building:
+            homes, centres = self._assignment
+            if 2 * len(centres) < wanted or centres.shape[1] != vectors.shape[1]:
+                homes, centres = np.full(len(vectors), -1, np.int32), _learn_centres(vectors, wanted)
+            if len(new := np.flatnonzero(homes < 0)):
+                homes = homes.copy()
+                homes[new] = top_k(vectors if len(new) == len(vectors) else vectors[new], centres, 1)[0][:, 0]
+                self._assignment, self._lists = _Assignment(homes, centres), None
         return True
 
     def candidates(self, vectors: Floats, queries: Floats, count: int, probes: int | None) -> Ints:
         """For each query, rows that are likely its nearest; -1 where the clusters ran out. Call `settle` first."""
-        faiss = import_faiss()
-        if self._lists is None:
-            size, half, dot = vectors.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
-            centres = faiss.IndexFlatIP(size)
-            centres.add(self.centres)
-            lists = faiss.IndexIVFScalarQuantizer(centres, size, len(self.centres), half, dot, False)
-            lists.is_trained = True
-            faiss.contrib.ivf_tools.add_preassigned(lists, np.ascontiguousarray(vectors), self.homes.astype(np.int64))
-            self._lists = lists
-        chosen = faiss.SearchParametersIVF(
-            nprobe=min(len(self.centres), probes or max(16, int(_PROBED_SHARE * len(self.centres))))
-        )
-        return self._lists.search(queries, count, params=chosen)[1]  # type: ignore[no-any-return]
+        with self._building:
+            if self._lists is None:
+                self._lists = _build_lists(vectors, self._assignment)
+            lists, clusters = self._lists, len(self._assignment.centres)
+        probed = min(clusters, probes or max(16, int(_PROBED_SHARE * clusters)))
+        chosen = import_faiss().SearchParametersIVF(nprobe=probed)
+        return lists.search(queries, count, params=chosen)[1]  # type: ignore[no-any-return]
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(np.concatenate([part.homes for part in parts]), parts[0].centres)
+        """Only the first part has been settled; the others are additions."""
+        assignments = [part._assignment for part in parts]
+        return cls(np.concatenate([one.homes for one in assignments]), assignments[0].centres)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.homes[rows], self.centres)
+        homes, centres = self._assignment
+        return type(self)(homes[rows], centres)
 
     def to_saved(self) -> Saved:
-        return Saved("clusters", arrays={"homes": self.homes, "centres": self.centres})
+        return Saved("clusters", arrays=self._assignment._asdict())
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        homes, centres = saved.arrays["homes"], saved.arrays["centres"]
-        if homes.dtype != np.int32 or homes.ndim != 1 or centres.ndim != 2 or homes.max(initial=-1) >= len(centres):
-            raise ValueError("a vector is in a cluster that does not exist")
+        homes, centres = saved.array("homes", "int32", (None,)), saved.array("centres", "float32", (None, None))
+        if homes.max(initial=-1) >= len(centres):
+            raise DamageError("a vector is in a cluster that does not exist")
         return cls(homes, centres)
+
+
+def _learn_centres(vectors: Floats, count: int) -> Floats:
+    means = import_faiss().Kmeans(
+        vectors.shape[1],
+        count,
+        niter=10,
+        spherical=True,
+        max_points_per_centroid=_SAMPLE_EACH,
+        min_points_per_centroid=1,
+    )
+    means.train(vectors)
+    return means.centroids  # type: ignore[no-any-return]
+
+
+def _build_lists(vectors: Floats, assignment: _Assignment) -> Any:
+    faiss = import_faiss()
+    size, half, dot = vectors.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
+    centres = faiss.IndexFlatIP(size)
+    centres.add(assignment.centres)
+    lists = faiss.IndexIVFScalarQuantizer(centres, size, len(assignment.centres), half, dot, False)
+    lists.is_trained = True
+    faiss.contrib.ivf_tools.add_preassigned(lists, np.ascontiguousarray(vectors), assignment.homes.astype(np.int64))
+    return lists

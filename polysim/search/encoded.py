@@ -7,11 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from polysim.across_scripts import SCRIPTS, Crossings, scripts_of
-from polysim.layout import check_shape
+from polysim.errors import DamageError
 from polysim.metrics import Rows, dot_products, squared_norms, unit_rows
 from polysim.model import Model
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
+from polysim.store.checks import get_count
 
 _TEXTS_AT_A_TIME = 16_384
 
@@ -77,12 +78,11 @@ class Encoded:
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        scripts, rows = saved.arrays["scripts"], saved.arrays.get("vectors")
-        if rows is None:
-            from polysim.corpus.counting import checked_sparse
+        scripts = saved.array("scripts", "uint8", (None,))
+        if scripts.max(initial=0) >= len(SCRIPTS):
+            raise DamageError("it names an unknown script")
+        if "vectors" in saved.arrays:
+            return cls(saved.array("vectors", "float32", (len(scripts), None)), scripts)
+        from polysim.corpus.counting import checked_sparse
 
-            rows = checked_sparse(saved.arrays, (len(scripts), saved.settings["columns"]))
-        check_shape("vectors", rows, (len(scripts), rows.shape[-1]))
-        if scripts.dtype != np.uint8 or scripts.max(initial=0) >= len(SCRIPTS):
-            raise ValueError("it names an unknown script")
-        return cls(rows, scripts)
+        return cls(checked_sparse(saved, (len(scripts), get_count(saved.settings, "columns"))), scripts)

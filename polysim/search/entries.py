@@ -1,17 +1,19 @@
 """The ids, texts and other columns of an index. A saved row is parsed only when it is a hit."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import starmap
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polysim.errors import PolysimError
+from polysim.errors import DamageError, PolysimError
 from polysim.ragged import Ints, Ragged
 from polysim.store import Saved, reporting_damage, to_json
+from polysim.store.checks import parse_json
 
 _ROWS_AT_A_TIME = 10_000
+_FIELD_TYPES: tuple[set[type], ...] = ({str, int}, {str}, {dict})  # of an Entry, as JSON gives them back
 
 
 class Entry(NamedTuple):
@@ -38,8 +40,10 @@ class Entries:
 
     def read(self, rows: Ints) -> dict[int, Entry]:
         with reporting_damage("This index"):
-            parsed = json.loads(b"[%b]" % b",".join(self._bytes(rows)))
-            return {row: Entry(*entry) for row, entry in zip(rows.tolist(), parsed, strict=True)}
+            parsed = parse_json(b"[%b]" % b",".join(self._bytes(rows)), "a row")
+            if len(parsed) != len(rows) or not _are_entries(parsed):
+                raise DamageError("a row is not an id, a text and columns")
+        return dict(zip(rows.tolist(), map(Entry._make, parsed), strict=True))
 
     def ids(self) -> list[str | int]:
         starts = range(0, len(self), _ROWS_AT_A_TIME)
@@ -58,7 +62,10 @@ class Entries:
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        return cls(Ragged(saved.arrays["json"], saved.arrays["offsets"]))
+        offsets = saved.array("offsets", ("int32", "int64"), (None,))
+        if not len(offsets):
+            raise DamageError("its rows have no offsets")
+        return cls(Ragged(saved.array("json", "uint8", (None,)), offsets))
 
     @classmethod
     def _of_bytes(cls, rows: list[bytes]) -> Self:
@@ -70,6 +77,13 @@ class Entries:
             bytes(data[start:stop])
             for start, stop in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
         )
+
+
+def _are_entries(rows: list[Any]) -> bool:
+    """Checked a field at a time, which is several times faster than a row at a time."""
+    if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(_FIELD_TYPES)}:
+        return False
+    return all(set(map(type, map(itemgetter(at), rows))) <= types for at, types in enumerate(_FIELD_TYPES))
 
 
 def _to_bytes(id: str | int, text: str, columns: Mapping[str, Any]) -> bytes:

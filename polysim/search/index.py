@@ -1,6 +1,8 @@
 """`Index`: a collection of texts to search."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -9,7 +11,8 @@ import numpy as np
 
 from polysim import store
 from polysim.corpus.reader import Record, as_id
-from polysim.errors import PolysimError, check_count, excerpt, notify
+from polysim.embeddings.prompts import Prompts
+from polysim.errors import DamageError, PolysimError, check_count, excerpt, notify
 from polysim.loading import ModelLike
 from polysim.progress import Progress
 from polysim.search.choosing import HYBRID, choose_retriever, retriever_from_saved, retriever_to_saved
@@ -20,6 +23,7 @@ from polysim.search.parts import Part
 from polysim.search.postings import Postings
 from polysim.search.retrievers import Parts, Retriever
 from polysim.store import Saved, StrPath
+from polysim.store.checks import get_count
 from polysim.tokenization.tokenizer import TokenizerLike, check_many, list_texts
 
 _PART_TYPES: dict[str, type[Part]] = {
@@ -39,25 +43,55 @@ class Hit(NamedTuple):
 
 
 class Index:
-    """`model` is "hybrid" (BM25 and the built-in model), "bm25", "tfidf", any model, or "hybrid:" and a model's name.
+    """A collection of texts to search.
 
-    `approximate` looks only in the clusters of vectors nearest to a query, for millions of rows.
+    Any number of threads may use an index. Searches run side by side, each on the rows as they were when it
+    began, and changes take turns.
+
+    Args:
+        model: "hybrid" (BM25 and the built-in model), "bm25", "tfidf", any model, or "hybrid:" and a model's name.
+        tokenizer: Splits texts for BM25 and TF-IDF. The default is "ngram".
+        approximate: Look only in the clusters of vectors nearest to a query, for millions of rows.
+        query_prompt: For a transformer, what is put before each query. By default it is the model's own, and "" is
+            none. It is saved with the index.
+        document_prompt: The same, for each text that is added.
     """
 
+    _versions: store.KnownVersions  # what `save` needs to tell whether this copy is stale
+
     def __init__(
-        self, model: ModelLike = HYBRID, *, tokenizer: TokenizerLike | None = None, approximate: bool = False
+        self,
+        model: ModelLike = HYBRID,
+        *,
+        tokenizer: TokenizerLike | None = None,
+        approximate: bool = False,
+        query_prompt: str | None = None,
+        document_prompt: str | None = None,
     ) -> None:
-        self._begin(choose_retriever(model, tokenizer, approximate), [], 0)
+        retriever = choose_retriever(model, tokenizer, approximate, Prompts(query_prompt, document_prompt))
+        self._begin(retriever, [], 0, store.KnownVersions())
 
     def __len__(self) -> int:
-        return sum(len(batch["entries"]) for batch in self._batches) - len(self._removed)
+        with self._state_lock:
+            return sum(len(batch["entries"]) for batch in self._batches) - len(self._removed)
 
     def __contains__(self, id: Any) -> bool:
-        return str(id) in self._rows()
+        with self._state_lock:
+            return str(id) in self._rows()
 
     def __iter__(self) -> Iterator[str | int]:
         """The ids."""
-        return iter(self._parts()["entries"].ids() if self._batches else [])
+        parts = self._parts()
+        return iter(parts["entries"].ids() if parts else [])
+
+    def __getstate__(self) -> tuple[Retriever, list[Parts], int, store.KnownVersions]:
+        """Locks cannot be pickled or copied, so a copy gets its own."""
+        with self._state_lock:
+            parts = self._parts()
+            return self._retriever, [parts] if parts else [], self._added, self._versions
+
+    def __setstate__(self, state: tuple[Retriever, list[Parts], int, store.KnownVersions]) -> None:
+        self._begin(*state)
 
     def __repr__(self) -> str:
         return f"<Index of {len(self):,} texts>"
@@ -76,37 +110,40 @@ class Index:
         `columns` has a mapping for each text, which its hits give back. An id that the index has already is an
         error, unless `replace`. After an error the index is as it was.
         """
-        entries, rows = self._entries(texts, ids, columns), self._rows()
-        new: dict[str, int] = {}
-        for place, entry in enumerate(entries):
-            if new.setdefault(str(entry.id), place) != place:
-                raise PolysimError(f"The id {excerpt(entry.id)} is given twice. Give each text its own.")
-        if (taken := [id for id in new if id in rows]) and not replace:
-            raise PolysimError(
-                f"The index already has the id {excerpt(taken[0])}, and {len(taken) - 1:,} more of these. Give other "
-                "ids or, to update those rows, use --replace (replace=True in Python)."
-            )
-        if not entries:
-            return
-        with Progress("indexing", "texts", len(entries), shown=progress) as bar:
-            batch = {"entries": Entries.of(entries)} | self._retriever.represent(
-                [entry.text for entry in entries], bar.advance
-            )
-        first = len(self) + len(self._removed)
-        self._removed += [rows[id] for id in taken]
-        rows.update((id, first + place) for id, place in new.items())
-        self._batches.append(batch)
-        self._added += len(entries)
+        with self._change_lock:
+            entries = self._entries(texts, ids, columns)
+            new: dict[str, int] = {}
+            for place, entry in enumerate(entries):
+                if new.setdefault(str(entry.id), place) != place:
+                    raise PolysimError(f"The id {excerpt(entry.id)} is given twice. Give each text its own.")
+            taken = list(filter(self._rows().__contains__, new))
+            if taken and not replace:
+                raise PolysimError(
+                    f"The index already has the id {excerpt(taken[0])}, and {len(taken) - 1:,} more of these. Give "
+                    "other ids or, to update those rows, use --replace (replace=True in Python)."
+                )
+            if not entries:
+                return
+            with Progress("indexing", "texts", len(entries), shown=progress) as bar:
+                batch = {"entries": Entries.of(entries)} | self._retriever.represent(
+                    [entry.text for entry in entries], bar.advance
+                )
+            with self._state_lock:
+                # A search may have renumbered the rows while the texts were encoded, so they are looked up only now.
+                rows, first = self._rows(), len(self) + len(self._removed)
+                self._removed += [rows[id] for id in taken]
+                rows.update((id, first + place) for id, place in new.items())
+                self._batches.append(batch)
+                self._added += len(entries)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> None:
         """If any of the ids is not in the index, nothing is removed."""
-        listed, rows = (
-            dict.fromkeys(map(as_id, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])),
-            self._rows(),
-        )
-        if missing := [id for id in listed if id not in rows]:
-            raise PolysimError(f"The index has no id {excerpt(missing[0])}, so nothing was removed. Check the ids.")
-        self._removed += [rows.pop(id) for id in listed]
+        listed = dict.fromkeys(map(as_id, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
+        with self._change_lock, self._state_lock:
+            rows = self._rows()
+            if missing := [id for id in listed if id not in rows]:
+                raise PolysimError(f"The index has no id {excerpt(missing[0])}, so nothing was removed. Check the ids.")
+            self._removed += [rows.pop(id) for id in listed]
 
     def search(self, query: str, k: int = 10, *, probes: int | None = None) -> list[Hit]:
         """Up to `k` hits, best first. `probes` is how many clusters an approximate index looks in."""
@@ -121,15 +158,16 @@ class Index:
         check_count("k", k)
         check_count("probes", 1 if probes is None else probes)
         asked = list_texts(queries)
-        if not len(self) or not asked:
+        parts = self._parts() if asked else {}
+        size = len(parts["entries"]) if parts else 0
+        if not size:
             if asked:
                 notify("The index is empty, so nothing was found. Add texts first.")
             return [[] for _ in asked]
         if blank := [number for number, query in enumerate(asked, 1) if not query.strip()]:
             notify(f"{'The query' if len(asked) == 1 else f'Query {blank[0]}'} is empty, so it finds nothing.")
-        parts = self._parts()
         with Progress("searching", "queries", len(asked), shown=progress) as bar:
-            best = self._retriever.search(parts, asked, min(k, len(self)), probes, bar.advance)
+            best = self._retriever.search(parts, asked, min(k, size), probes, bar.advance)
         found = parts["entries"].read(np.unique(best.rows[best.rows >= 0]))
         return [
             [
@@ -140,15 +178,25 @@ class Index:
             for hits in zip(best.rows.tolist(), best.scores.tolist(), strict=True)
         ]
 
-    def save(self, folder: StrPath) -> None:
-        """Write the index and its model to a folder, replacing an earlier index there only once this one is whole."""
-        saved, parts = Saved(store.INDEX, {"added": self._added, "rows": len(self)}), self._parts() if len(self) else {}
-        if "clusters" in parts:
-            parts["clusters"].settle(parts["vectors"].rows)
-        saved.add_part("retriever", retriever_to_saved(self._retriever))
-        for name, part in parts.items():
-            saved.add_part(name, part.to_saved())
-        store.save(folder, saved)
+    def save(self, folder: StrPath, *, overwrite: bool = False) -> None:
+        """Write the index and its model to a folder, replacing an earlier index there only once this one is whole.
+
+        Args:
+            folder: A new or empty folder, or one that holds an index.
+            overwrite: Save even if someone else has saved to `folder` since this index was opened from it or
+                last saved to it. Without it that is an error, because their changes would be lost.
+        """
+        # The rows are read under the folder's lock, so that of two threads the later one saves the later rows.
+        with store.locked(folder, store.INDEX):
+            if not overwrite and self._versions.is_stale(folder):
+                raise PolysimError(
+                    f"The index in {Path(folder)} has changed since this copy was opened or saved, so nothing was "
+                    "saved. Make your changes again inside `with Index.edit(folder) as index:`, or discard the "
+                    "other changes with save(folder, overwrite=True)."
+                )
+            version = store.save(folder, self._to_saved())
+            with self._state_lock:
+                self._versions = self._versions.updated(folder, version)
 
     @classmethod
     def open(cls, folder: StrPath, *, tokenizer: TokenizerLike | None = None, model: ModelLike | None = None) -> Self:
@@ -162,41 +210,85 @@ class Index:
                 raise PolysimError(
                     f"{Path(folder)} is a model, not an index. Make one with `polysim index FILE -m {folder}`."
                 )
-            retriever, size = retriever_from_saved(saved.part("retriever"), tokenizer, model), saved.settings["rows"]
+            size, added = get_count(saved.settings, "rows"), get_count(saved.settings, "added")
+            retriever = retriever_from_saved(saved.part("retriever"), tokenizer, model)
             parts = {
                 name: _PART_TYPES[name].from_saved(saved.part(name))
                 for name in ("entries", *retriever.part_names)
                 if size
             }
             if any(len(part) != size for part in parts.values()):
-                raise ValueError("its parts differ in size")
+                raise DamageError("its parts differ in size")
             if "vectors" in parts:
                 retriever.check_fit(parts)  # type: ignore[union-attr]
-            index = cls.__new__(cls)
-            index._begin(retriever, [parts] if size else [], int(saved.settings["added"]))
+        index = cls.__new__(cls)
+        index._begin(retriever, [parts] if size else [], added, store.KnownVersions().updated(folder, saved.version))
         return index
 
-    def _begin(self, retriever: Retriever, batches: list[Parts], added: int) -> None:
+    @classmethod
+    @contextmanager
+    def edit(
+        cls, folder: StrPath, *, tokenizer: TokenizerLike | None = None, model: ModelLike | None = None
+    ) -> Iterator[Self]:
+        """Open a saved index for a `with` block, and save it when the block ends without an error.
+
+        Other writers of the folder, in any thread or process, wait until then. Readers do not.
+
+        Args:
+            folder: A folder that holds an index.
+            tokenizer: As for `open`.
+            model: As for `open`.
+        """
+        store.check_is_saved(folder, store.INDEX)
+        with store.locked(folder, store.INDEX):
+            index = cls.open(folder, tokenizer=tokenizer, model=model)
+            yield index
+            index.save(folder)
+
+    def _begin(self, retriever: Retriever, batches: list[Parts], added: int, versions: store.KnownVersions) -> None:
         self._retriever, self._batches, self._added = retriever, batches, added
+        self._versions = versions
         self._removed: list[int] = []
         self._row_of_id: dict[str, int] | None = None
+        # The state lock guards the fields above, and is never held while texts are encoded or searched.
+        self._state_lock: threading.RLock = threading.RLock()
+        # The change lock is held for a whole `add` or `remove`, so the ids that it has checked stay as they are.
+        self._change_lock: threading.RLock = threading.RLock()
+
+    def _to_saved(self) -> Saved:
+        with self._state_lock:
+            saved = Saved(store.INDEX, {"added": self._added, "rows": len(self)})
+            parts = self._parts() if len(self) else {}
+        if "clusters" in parts:
+            parts["clusters"].settle(parts["vectors"].rows)
+        saved.add_part("retriever", retriever_to_saved(self._retriever))
+        for name, part in parts.items():
+            saved.add_part(name, part.to_saved())
+        return saved
 
     def _parts(self) -> Parts:
-        """Additions and removals are carried out only when they are needed, so that many cost little more than one."""
-        parts = self._batches[0]
-        if len(self._batches) > 1:
-            parts = {name: _PART_TYPES[name].join([batch[name] for batch in self._batches]) for name in parts}
-        if self._removed:
-            kept = np.delete(np.arange(len(parts["entries"])), self._removed)
-            parts = {name: part.take(kept) for name, part in parts.items()}
-            self._row_of_id = dict(zip(sorted(self._rows(), key=self._rows().__getitem__), count()))
-        self._batches, self._removed = [parts], []
-        return parts
+        """A snapshot of the rows, which later changes leave as it is. It is empty if nothing was ever added.
+
+        Additions and removals are carried out only here, so that many cost little more than one.
+        """
+        with self._state_lock:
+            if not self._batches:
+                return {}
+            parts = self._batches[0]
+            if len(self._batches) > 1:
+                parts = {name: _PART_TYPES[name].join([batch[name] for batch in self._batches]) for name in parts}
+            if self._removed:
+                kept = np.delete(np.arange(len(parts["entries"])), self._removed)
+                parts = {name: part.take(kept) for name, part in parts.items()}
+                self._row_of_id = dict(zip(sorted(self._rows(), key=self._rows().__getitem__), count()))
+            self._batches, self._removed = [parts], []
+            return parts
 
     def _rows(self) -> dict[str, int]:
-        if self._row_of_id is None:
-            self._row_of_id = dict(zip(map(str, self), count()))
-        return self._row_of_id
+        with self._state_lock:
+            if self._row_of_id is None:
+                self._row_of_id = dict(zip(map(str, self), count()))
+            return self._row_of_id
 
     def _entries(self, texts: Any, ids: Any, columns: Any) -> list[Entry]:
         check_many(texts)

@@ -1,4 +1,7 @@
-"""What an index keeps of its texts. Every part has a row for each, and can be joined, thinned and saved."""
+"""What an index keeps of its texts. Every part has a row for each, and can be joined, thinned and saved.
+
+Joining and thinning make a new part and leave the old one as it was, since other threads may be searching it.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol, Self
@@ -19,4 +22,4 @@ class Part(Protocol):
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        """A ValueError means a damaged folder."""
+        """Rebuild a part, or raise DamageError."""

@@ -13,6 +13,7 @@ from polysim.corpus.counting import checked_sparse, count_by_token, count_tokens
 from polysim.corpus.token_ids import TokenIds
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
+from polysim.store.checks import get_list
 from polysim.vectorizers.counts import inverse_frequencies
 
 _POSTINGS_AT_A_TIME = 1 << 19  # which then stay in the CPU's cache
@@ -81,8 +82,9 @@ class Postings:
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        tokens, lengths = saved.strings["tokens"], saved.arrays["lengths"]
-        return cls(tokens, checked_sparse(saved.arrays, (len(tokens), *lengths.shape)), lengths)
+        tokens = get_list(saved.strings, "tokens", str)
+        lengths = saved.array("lengths", ("int32", "int64"), (None,))
+        return cls(tokens, checked_sparse(saved, (len(tokens), len(lengths))), lengths)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -90,12 +92,16 @@ class Postings:
 
     @cached_property
     def _bow_norms(self) -> Floats:
-        return np.sqrt(self.counts.power(2).sum(axis=0))  # type: ignore[no-any-return]
+        return np.sqrt(self._squared_counts().sum(axis=0))  # type: ignore[no-any-return]
 
     @cached_property
     def _tfidf_norms(self) -> Floats:
         idf = inverse_frequencies(np.diff(self.counts.indptr), len(self)).astype(np.float64)
-        return np.sqrt(idf**2 @ self.counts.power(2))  # type: ignore[no-any-return]
+        return np.sqrt(idf**2 @ self._squared_counts())  # type: ignore[no-any-return]
+
+    def _squared_counts(self) -> csr_array:
+        """SciPy's `power` may sort the matrix in place, while other threads read it."""
+        return csr_array((self.counts.data**2, self.counts.indices, self.counts.indptr), shape=self.counts.shape)
 
     def _rows_of(self, queries: TokenIds) -> csr_array:
         """A copy of the row of each of the queries' tokens; an empty one for a token that no text has."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from polysim.across_scripts import Crossings
 from polysim.corpus.token_ids import to_token_ids
+from polysim.errors import DamageError
 from polysim.model import Model
 from polysim.ragged import Floats, Ints
 from polysim.search.clusters import Clusters
@@ -85,10 +86,10 @@ class VectorRetriever:
         return best
 
     def check_fit(self, parts: Parts) -> None:
-        """Of saved parts."""
+        """Refuse saved vectors that this model cannot have made."""
         stored, made = parts["vectors"].rows, self.model.encode([])
         if type(stored) is not type(made) or stored.shape[1] != made.shape[1]:
-            raise ValueError("its vectors are not its model's")
+            raise DamageError("its vectors are not its model's")
 
     def encode_queries(self, parts: Parts, queries: list[str]) -> Encoded:
         asked = Encoded.of(self.model, queries, role="query")

@@ -5,9 +5,10 @@ from typing import Any
 
 from polysim.errors import PolysimError, notify
 from polysim.store import Saved
+from polysim.store.checks import check_names, get, get_list
 from polysim.tokenization import registry
 from polysim.tokenization.building import build, get_tokenizer
-from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike
+from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike
 
 _PROBES = (
     "She didn't pay $3.50, so we sent C# e-mails to a@b.org: 😀",
@@ -46,10 +47,8 @@ def with_tokenizer(saved: Saved, tokenizer: Tokenizer) -> Saved:
 
 
 def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) -> Tokenizer:
-    record, state = saved.settings["tokenizer"], saved.strings["tokenizer_state"]
+    record, state = _checked_record(saved), get(saved.strings, "tokenizer_state")
     steps = Steps(**record["steps"])
-    if not isinstance(record["options"], dict) or not isinstance(steps.stop_words, list | tuple):
-        raise ValueError("its tokenizer's options are of the wrong type")
     replacement = None if replacement == record["name"] else replacement
     if replacement is None:
         try:
@@ -66,9 +65,38 @@ def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) ->
         tokenizer = replace(get_tokenizer(replacement), steps=steps)
     # By `dir`, since a plugin that is asked for its state may go and fetch it.
     if (replacement is None and "state" in dir(tokenizer.plugin)) or (state is not None and tokenizer.needs_fit):
-        tokenizer.plugin.state = state  # type: ignore[attr-defined]
+        _restore_state(tokenizer, state)
     _compare(tokenizer, record)
     return tokenizer
+
+
+def _checked_record(saved: Saved) -> dict[str, Any]:
+    record: dict[str, Any] = get(saved.settings, "tokenizer", dict)
+    for name in ("name", "package", "version"):
+        get(record, name, str, type(None))
+    for name in ("options", "steps", "probes"):
+        get(record, name, dict)
+    steps = record["steps"]
+    check_names(steps, STEP_NAMES)
+    for name in steps:
+        if name == "stop_words":
+            get_list(steps, name, str)
+        else:
+            get(steps, name, bool)
+    return record
+
+
+def _restore_state(tokenizer: Tokenizer, state: object) -> None:
+    try:
+        tokenizer.plugin.state = state  # type: ignore[attr-defined]
+    except (PolysimError, MemoryError):
+        raise
+    except Exception as error:
+        # Only the plugin knows what its state should be, so from here a bad state and a bad plugin look alike.
+        raise PolysimError(
+            f"The tokenizer {tokenizer.label!r} could not take its saved state ({type(error).__name__}: {error}). "
+            "If the folder is damaged, copy it again. Otherwise the tokenizer has changed or has a fault."
+        ) from error
 
 
 def _probe(tokenizer: Tokenizer, text: str) -> list[str] | None:

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import store
-from polysim.errors import PolysimError, check_number, notify
+from polysim.errors import DamageError, PolysimError, check_number, notify
+from polysim.store.checks import check_names, get, get_count, get_list
 
 _FREE_TO_CHANGE = ("workers", "device", "merge_every")
 _WORTH_SAVING = 60  # seconds of work
@@ -66,13 +67,21 @@ class Checkpoints:
         every = min(self._every, _WORTH_SAVING) if is_last else self._every
         return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= every)
 
-    def restore(self, corpus: Callable[[], str], shapes: dict[str, Any]) -> store.Saved | None:
-        """The state to go on from, if any. `corpus` gives a digest of the data; `shapes` are those of the arrays."""
+    def restore(
+        self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any] | None = None
+    ) -> store.Saved | None:
+        """The state to go on from, if any.
+
+        Args:
+            corpus: Gives a digest of the data.
+            shapes: The shape of each array.
+            start: The position of a run that has not begun. The saved position must have the same fields.
+        """
         self._corpus, saved = corpus, self._saved
         if saved is None:
             return None
         with store.reporting_damage(str(self._folder)):
-            if saved.settings["corpus"] != corpus():
+            if get(saved.settings, "corpus", str) != corpus():
                 raise PolysimError(
                     f"The checkpoint in {self._folder} was made from another corpus. Give the same files in the same "
                     "order, or start again with --no-resume."
@@ -80,7 +89,10 @@ class Checkpoints:
             if {name: array.shape for name, array in saved.arrays.items()} != {
                 name: tuple(shape) for name, shape in shapes.items()
             }:
-                raise ValueError("its tables are of other sizes")
+                raise DamageError("its tables are of other sizes")
+            position = get(saved.settings, "position", dict)
+            if start is not None:
+                _check_position(position, start)
         self._saved = None
         return saved
 
@@ -131,12 +143,12 @@ class Checkpoints:
 
     def _check_options(self, saved: store.Saved) -> None:
         with store.reporting_damage(str(self._folder)):
-            then = saved.settings["options"]
-            changed = [
-                name
-                for name in {**then, **self._described}
-                if store.to_json(then.get(name)) != store.to_json(self._described.get(name))
-            ]
+            then = get(saved.settings, "options", dict)
+        changed = [
+            name
+            for name in {**then, **self._described}
+            if store.to_json(then.get(name)) != store.to_json(self._described.get(name))
+        ]
         if changed:
             name = changed[0]
             was, now = ("unset" if options.get(name) is None else options[name] for options in (then, self._described))
@@ -144,6 +156,17 @@ class Checkpoints:
                 f"The checkpoint in {self._folder} was made with {name} {was}, and now it is {now}. Give the same "
                 "options, or start again with --no-resume."
             )
+
+
+def _check_position(position: dict[str, Any], start: dict[str, Any]) -> None:
+    check_names(position, start)
+    for name, value in start.items():
+        if isinstance(value, list):
+            get_list(position, name, int, float)
+        elif isinstance(value, int):
+            get_count(position, name)
+        else:
+            get(position, name, int, float)
 
 
 def digest(*parts: NDArray[Any] | list[str]) -> str:

@@ -27,7 +27,7 @@ class CooccurrenceVectorizer(Vectorizer):
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
         size = len(vectorizer.vocabulary_)
-        vectorizer.matrix_ = checked_sparse(saved.arrays, (size, size))
+        vectorizer.matrix_ = checked_sparse(saved, (size, size))
         return vectorizer
 
     def to_saved(self) -> Saved:

@@ -9,12 +9,12 @@ import numpy as np
 from polysim.corpus.counting import count_tokens
 from polysim.corpus.token_ids import Text, TokenIds
 from polysim.corpus.vocabulary import NoTokensError, alphabetical, most_frequent
-from polysim.errors import check_choice, check_count
-from polysim.layout import check_shape
+from polysim.errors import DamageError, PolysimError, check_choice, check_count
 from polysim.metrics import Rows, unit_rows
 from polysim.model import Model
 from polysim.ragged import Floats, Ints, Ragged
 from polysim.store import Saved
+from polysim.store.checks import check_names, get, get_list
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import TokenizerLike
 from polysim.vectorizers.estimator import Estimator
@@ -52,11 +52,16 @@ class Vectorizer(Estimator, Model):
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         tokenizer = restore_tokenizer(saved, tokenizer)
-        vectorizer = cls(tokenizer, **saved.settings["options"])
-        vectorizer._set_vocabulary(tokenizer, saved.strings["words"])
-        if len(vectorizer.vocabulary_) < len(saved.strings["words"]):  # SciPy would be sent past the last column
-            raise ValueError("it repeats a word")
-        vectorizer._check_parameters()
+        options, words = get(saved.settings, "options", dict), get_list(saved.strings, "words", str)
+        check_names(options, cls(tokenizer).get_params().keys() - {"tokenizer"})
+        vectorizer = cls(tokenizer, **options)
+        try:
+            vectorizer._check_parameters()
+        except PolysimError as error:
+            raise DamageError(str(error).rstrip(".")) from error
+        vectorizer._set_vocabulary(tokenizer, words)
+        if len(vectorizer.vocabulary_) < len(words):  # SciPy would be sent past the last column
+            raise DamageError("it repeats a word")
         return vectorizer
 
     def to_saved(self) -> Saved:
@@ -108,8 +113,7 @@ class TfidfVectorizer(Vectorizer):
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
-        vectorizer.idf_ = saved.arrays["idf"]
-        check_shape("idf", vectorizer.idf_, (len(vectorizer.vocabulary_),))
+        vectorizer.idf_ = saved.array("idf", "float32", (len(vectorizer.vocabulary_),))
         return vectorizer
 
     def to_saved(self) -> Saved:

@@ -1,0 +1,29 @@
+"""The names of the files in a saved folder."""
+
+import hashlib
+import os
+import re
+from io import BufferedReader
+from typing import TypeAlias
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+MANIFEST = "polysim.json"
+LOCK = ".polysim.lock"
+INDEX, CHECKPOINT = "index", "checkpoint"  # the kinds that are not models; the second is also the name of its folder
+DATA_FILE = re.compile(
+    r"arrays-[0-9a-f]{12}\.safetensors|strings-[0-9a-f]{12}\.json|\.partial-[0-9a-f]{12}"
+    r"|\.tmp\w{6}"  # what safetensors leaves if it is killed
+)
+
+
+def digest(file: BufferedReader) -> str:
+    """The part of a data file's name that stands for its contents."""
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def version_of(manifest: bytes) -> str:
+    """Identify one save. The manifest names the data files by their contents, so it stands for the whole folder."""
+    return hashlib.sha256(manifest).hexdigest()
