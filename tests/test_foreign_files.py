@@ -197,6 +197,12 @@ def test_any_type_of_number_is_exported_as_float32(dtype, format, tmp_path):
     assert_array_equal(read, table.astype(np.float32))
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float16", ">f4", "int16"])
+def test_any_type_of_number_can_be_queried(dtype):
+    vectors = polysim.NamedVectors(["a", "b", "c"], np.array([[300, 0], [300, 400], [0, 400]], dtype))
+    assert vectors.most_similar("a") == [("b", pytest.approx(0.6)), ("c", 0)]
+
+
 @pytest.mark.parametrize("table", [[[1e300, 1]], [[1j, 1]], [[1, 2], [3, 4]], [1]])
 def test_vectors_that_no_file_can_hold_are_refused(table, tmp_path):
     with pytest.raises(PolysimError, match=r"too large|one row of real numbers"):

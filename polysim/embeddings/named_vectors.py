@@ -27,7 +27,9 @@ class NamedVectors:
 
     def __init__(self, keys: list[str], vectors: Floats) -> None:
         self.keys = keys
-        self.vectors = vectors
+        # Whole numbers cannot hold a unit vector, and float16 overflows when it is squared.
+        is_narrow = isinstance(vectors, np.ndarray) and (vectors.dtype.kind in "biu" or vectors.dtype == np.float16)
+        self.vectors = vectors.astype(np.float32) if is_narrow else vectors
 
     def __len__(self) -> int:
         return len(self.keys)
