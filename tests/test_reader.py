@@ -34,7 +34,7 @@ def test_encodings_and_line_ends(tmp_path, language, encoding, newline):
 
 
 def test_late_text_is_decoded_strictly(tmp_path):
-    path, start = tmp_path / "a.txt", b"plain words\n" * 50_000
+    path, start = tmp_path / "a.txt", (b"plain words " * 20 + b"\n") * 50_000
     path.write_bytes(start + "猫\n".encode())
     assert texts(path)[-1] == "猫"
     path.write_bytes(start + "猫\n".encode("cp932"))
@@ -68,6 +68,7 @@ def test_records_point_into_the_file(tmp_path):
         ("a.jsonl", '{"a": "\\"Hi, you", "b": "there", "score": 1.5}\n\n{"score": 2, "b": "down", "a": "up"}\n'),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*passed over as a title")
 def test_scored_pairs_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     pairs = [(pair.a, pair.b, pair.score) for pair in read_pairs(tmp_path / name, scored=True)]

@@ -73,6 +73,7 @@ def command(*arguments, **options):
         lambda folder: json_lines(folder / "a.jsonl", ROWS).parent,
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*passed over as a title")
 def test_every_way_of_saving_a_table(tmp_path, save):
     assert [[record.id, record.text] for record in read_records(save(tmp_path))] == ROWS[1:]
 
@@ -96,6 +97,7 @@ def test_every_way_of_saving_a_table(tmp_path, save):
         ("notes", "{not json}\n", ["{not json}"]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*passed over as a title")
 def test_no_row_is_swallowed_or_taken_for_a_header(tmp_path, name, content, expected):
     (tmp_path / name).write_text(content)
     assert [record.text for record in read_records(tmp_path / name)] == expected

@@ -48,12 +48,11 @@ def run(options: Namespace) -> None:
     chosen = {name: getattr(options, name) for name in ("one_to_one", "threshold", "margin", "model", "tokenizer")}
     result = match(a.texts, b.texts, options.k, review=not options.no_review, progress=not options.quiet, **chosen)
     whole = bool(options.output or options.json)  # a table on the screen has no room for the other columns
-    rows = [(pair.a, _describe(a.records[pair.a], b.records[pair.b], pair, whole)) for pair in result.matches]
-    rows += [(row, _describe(a.records[row], None, None, whole)) for row in result.unmatched_a]
+    left, right = a.typed_records(), b.typed_records()
+    rows = [(pair.a, _describe(left[pair.a], right[pair.b], pair, whole)) for pair in result.matches]
+    rows += [(row, _describe(left[row], None, None, whole)) for row in result.unmatched_a]
     rows.sort(key=lambda row: row[0])
-    emit(
-        [row for _, row in rows] + [_describe(None, b.records[row], None, whole) for row in result.unmatched_b], options
-    )
+    emit([row for _, row in rows] + [_describe(None, right[row], None, whole) for row in result.unmatched_b], options)
     unmatched = f"{len(result.unmatched_a):,} rows of {a.path} and {len(result.unmatched_b):,} of {b.path}"
     say(options, f"{len(result.matches):,} matches; {unmatched} are unmatched")
 

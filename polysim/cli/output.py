@@ -20,7 +20,7 @@ Cell = str | float | int | None
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)  # a workbook's dates and times
 
 
 def printable(text: str) -> str:
@@ -84,7 +84,9 @@ def say(options: Namespace, summary: str) -> None:
 
 def with_columns(record: dict[str, Any], columns: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The user's own columns, renamed where one has the name of a result."""
-    for name, value in columns.items():
+    from polysim.corpus.writing import own_values
+
+    for name, value in own_values(columns).items():
         name = f"{prefix}{name}"
         while name in record:
             name = f"own_{name}"

@@ -4,15 +4,17 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from polysim.corpus.column_names import fold_name
 from polysim.corpus.columns import named_column, text_column
-from polysim.corpus.headers import are_codes, fold_name
+from polysim.corpus.headers import are_codes
 from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.reader import Record, plain_records, table_records
-from polysim.corpus.rows import Row
-from polysim.corpus.tables import Format, Table, open_contents, padded, parse_table
+from polysim.corpus.rows import ABSENT, Row
+from polysim.corpus.tables import Format, Table, format_by_name, identify_contents, padded, parse_table
 from polysim.errors import PolysimError, excerpt
-from polysim.files import files_in
+from polysim.files import VerbatimText, files_in, read_verbatim
 
 BY_LINE = "line"
 
@@ -24,7 +26,7 @@ _SPACE = re.compile(r"\s")
 class CollectedFile:
     path: Path
     format: Format
-    lines: list[str]
+    verbatim: VerbatimText
     records: list[Record]
     table: Table | None = None  # None for plain text
     rows: tuple[Row, ...] = ()
@@ -33,12 +35,20 @@ class CollectedFile:
         if self.table is None:
             raise PolysimError(f"{self.path} is plain text, so it has no column {column!r}. Give a .csv or .tsv file.")
         at = self.table.find_column(column)
-        return [row.cells[at] for row in self.rows]
+        return [row.cells[at] or "" for row in self.rows]
 
-    def whole_rows(self) -> list[dict[str, str]]:
+    def whole_rows(self) -> list[dict[str, Any]]:
+        """Every column that each row has, with the types that the file gives them."""
         if self.table is None:
             return [{"text": record.text} for record in self.records]
-        return [dict(zip(self.table.names, row.cells, strict=False)) for row in self.rows]
+        return [
+            {
+                name: value
+                for name, value in zip(self.table.names, row.values or row.cells, strict=False)
+                if value is not ABSENT
+            }
+            for row in self.rows
+        ]
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,16 @@ class Collection:
     @property
     def texts(self) -> list[str]:
         return [record.text for record in self.records]
+
+    def typed_records(self) -> list[Record]:
+        """The records, with the numbers, dates and nulls of their other columns as such and not as strings."""
+        if all(file.format not in ("jsonl", "xlsx") for file in self.files):
+            return self.records
+        rows = (row for file in self.files for row in file.whole_rows())
+        return [
+            record._replace(columns={name: row[name] for name in record.columns if name in row})
+            for record, row in zip(self.records, rows, strict=True)
+        ]
 
     def column(self, column: str | int) -> list[str]:
         return [cell for file in self.files for cell in file.column(column)]
@@ -102,14 +122,15 @@ def _read_file(
     named: list[str | int],
     name_file: bool,
 ) -> CollectedFile:
-    contents = open_contents(path, read_options, wants_table=bool(named))
-    lines = list(contents.lines)
+    is_workbook = format_by_name(path) == "xlsx"
+    verbatim = VerbatimText([], "") if is_workbook else read_verbatim(path, read_options.encoding)
+    contents = identify_contents(path, map(_with_plain_end, verbatim.lines), read_options, wants_table=bool(named))
     if contents.format == "text":
-        return CollectedFile(path, "text", lines, list(plain_records(path, lines, name_file)))
-    table = parse_table(contents._replace(lines=iter(lines)), named)
+        return CollectedFile(path, "text", verbatim, list(plain_records(path, contents.lines, name_file)))
+    table = parse_table(contents, named)
     rows = tuple(table.rows)
     if len(rows[0].cells) < len(table.names):  # JSON Lines, with keys that come late
-        rows = tuple(Row(line, padded(cells, len(table.names))) for line, cells in rows)
+        rows = tuple(padded(row, len(table.names)) for row in rows)
     table = replace(table, rows=iter(rows))
     text_at = text_column(table) if column is None else table.find_column(column)
     if id_column == BY_LINE and named_column(table, [BY_LINE]) is None:
@@ -117,7 +138,11 @@ def _read_file(
     else:
         id_at = _find_ids(table, rows, text_at) if id_column is None else table.find_column(id_column)
     records = list(table_records(table, text_at, id_at, name_file))
-    return CollectedFile(path, contents.format, lines, records, table, rows)
+    return CollectedFile(path, contents.format, verbatim, records, table, rows)
+
+
+def _with_plain_end(line: str) -> str:
+    return line.rstrip("\r\n") + "\n" if "\r" in line else line
 
 
 def _find_ids(table: Table, rows: tuple[Row, ...], text_at: int) -> int | None:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from polysim.corpus.headers import fold_name
+from polysim.corpus.column_names import SCORE_NAMES, TEXT_NAMES, fold_name
 from polysim.corpus.tables import Table
 from polysim.errors import PolysimError, notify
 from polysim.text import main_script
 
-_TEXT_NAMES = ("text", "sentence", "content", "body", "本文", "文", "テキスト", "문장", "본문", "텍스트")
 _LINK = re.compile(r"https?://\S+|[0-9a-fA-F-]{32,}")  # or a UUID or a hash: long, and no text
-_SCORE_NAMES = ("score", "similarity", "label", "gold", "スコア", "점수")
+_ID = re.compile(r"[!-~]*\d[!-~]*(?: [\d:.]+)?")  # one ASCII word with a digit in it, and perhaps a time of day
+_LONGEST_LABEL = 30  # characters
+_LEAST_SHARE_OF_TEXT = 0.7
 _PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "hypothesis"), ("anchor", "positive"))
 
 
@@ -45,9 +46,14 @@ def _used_columns(table: Table) -> list[int]:
 
 
 def _text_columns(table: Table) -> list[int]:
-    labels = {named_column(table, [name]) for name in ("id", *_SCORE_NAMES)}
+    labels = {named_column(table, [name]) for name in ("id", *SCORE_NAMES)}
     filled = _used_columns(table)
-    return [at for at in filled if at not in labels and not table.is_numeric(at) and not _is_links(table, at)] or filled
+    return [at for at in filled if at not in labels and _holds_text(table, at)] or filled
+
+
+def _holds_text(table: Table, column: int) -> bool:
+    is_nested_json = any(row.values and isinstance(row.values[column], dict | list) for row in table.sample)
+    return not (table.is_numeric(column) or _is_links(table, column) or is_nested_json)
 
 
 def _is_links(table: Table, column: int) -> bool:
@@ -56,14 +62,28 @@ def _is_links(table: Table, column: int) -> bool:
 
 
 def text_column(table: Table) -> int:
-    if (named := named_column(table, _TEXT_NAMES)) is not None:
-        return named
+    """The column that is named like a text, or else has most of the text. A notice names it if others could serve."""
     sizes = {at: len("".join(table.filled_cells(at)).encode(errors="replace")) for at in _text_columns(table)}
-    longest = max(sizes, key=sizes.__getitem__)
-    if sizes[longest] < 0.7 * sum(sizes.values()):
-        names = ", ".join(table.names[at] for at in sizes)
-        raise PolysimError(f"{table.path} has several columns of text ({names}). Choose one with --column.")
-    return longest
+    chosen = named_column(table, TEXT_NAMES)
+    if chosen is None:
+        chosen = max(sizes, key=sizes.__getitem__)
+        if sizes[chosen] < _LEAST_SHARE_OF_TEXT * sum(sizes.values()):
+            names = ", ".join(table.names[at] for at in sizes)
+            raise PolysimError(f"{table.path} has several columns of text ({names}). Choose one with --column.")
+    rivals = [table.names[at] for at in sizes if at != chosen and not _are_codes_or_labels(table.filled_cells(at))]
+    if rivals and fold_name(table.names[chosen]) not in ("text", "テキスト", "텍스트"):
+        notify(
+            f"{table.path}: the texts are taken from the column {table.names[chosen]}, not {' or '.join(rivals)}. "
+            "Settle it with --column."
+        )
+    return chosen
+
+
+def _are_codes_or_labels(cells: list[str]) -> bool:
+    """Whether the cells are ids or dates, or a few short values that repeat."""
+    if not cells or all(_ID.fullmatch(cell) for cell in cells):
+        return True
+    return 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_LABEL
 
 
 def _named_pair(table: Table) -> list[int]:
@@ -83,10 +103,10 @@ def _named_pair(table: Table) -> list[int]:
 
 def pair_columns(table: Table, scored: bool) -> list[int]:
     columns = [0, 1] if len(table.names) == 2 else _used_columns(table)
-    is_plain = len(columns) == 2 and not scored and named_column(table, _SCORE_NAMES) is None
+    is_plain = len(columns) == 2 and not scored and named_column(table, ["id", *SCORE_NAMES]) is None
     texts = columns if is_plain else _named_pair(table) or _text_columns(table)
     scores: list[int] = []
-    if scored and (named := named_column(table, _SCORE_NAMES)) is not None:
+    if scored and (named := named_column(table, SCORE_NAMES)) is not None:
         scores = [named]
     elif scored:
         numbers = [at for at in range(len(table.names)) if at not in texts and table.is_numeric(at)]

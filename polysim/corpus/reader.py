@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from polysim.corpus.columns import example_columns, named_column, pair_columns, text_column
 from polysim.corpus.read_options import AUTOMATIC, ReadOptions
-from polysim.corpus.rows import parse_number
+from polysim.corpus.rows import ABSENT, parse_number
 from polysim.corpus.tables import Table, open_contents, open_table, parse_table
-from polysim.errors import PolysimError, excerpt
+from polysim.errors import PolysimError, excerpt, notify
 from polysim.files import as_path, files_in
 from polysim.store import StrPath
 
@@ -43,7 +43,17 @@ def as_id(value: object) -> str:
 def read_records(
     path: StrPath, *, column: str | int | None = None, encoding: str | None = None, header: bool | int | None = None
 ) -> Iterator[Record]:
-    """Read each line of a text file, or each row of a table, from a file, a folder or "-". Blank ones are skipped."""
+    """Read each line of a text file, or each row of a table. Blank ones are skipped.
+
+    Args:
+        path: A file, a folder, or "-" for standard input.
+        column: The column of texts, by name or by number from 1. By default it is the obvious one.
+        encoding: The encoding of the files. By default it is detected.
+        header: Whether a table has a header, or the line that it is on. By default it is detected.
+
+    Returns:
+        A `Record` for each text, in order.
+    """
     files = files_in(as_path(path))
     for file in files:
         yield from read_named_records(file, column, ReadOptions(encoding, header), name_file=len(files) > 1)
@@ -64,10 +74,10 @@ def read_named_records(
 def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool) -> Iterator[Record]:
     prefix = f"{table.path}:" if name_file else ""
     own = {table.names[at] for at in (text_at, id_at) if at is not None}
-    for line, cells in _whole_rows(table):
+    for line, cells in _whole_rows(table, [text_at]):
         # Beside other rows' ids, a bare number might be one of them.
         name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{table.path}:{line}"
-        others = {column: cell for column, cell in zip(table.names, cells, strict=False) if column not in own}
+        others = {column: cell or "" for column, cell in zip(table.names, cells, strict=False) if column not in own}
         yield Record(name, cells[text_at], others, line)
 
 
@@ -78,7 +88,7 @@ def read_tagged(
     table = open_table(path, read_options, [*tag_columns, *([] if column is None else [column])])
     tags_at = [table.find_column(name) for name in tag_columns]
     text_at = text_column(table) if column is None else table.find_column(column)
-    for _, cells in _whole_rows(table):
+    for _, cells in _whole_rows(table, [text_at]):
         yield cells[text_at], [cells[at] for at in tags_at if cells[at]]
 
 
@@ -101,7 +111,7 @@ def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> It
             f"Each row of {path} must have {wanted}, separated by tabs (or by commas in a .csv file), but line "
             f"{table.sample[0].line} is {excerpt(' | '.join(table.sample[0].cells), 80)}."
         )
-    for line, cells in _whole_rows(table):
+    for line, cells in _whole_rows(table, chosen[:2]):
         score = parse_number(cells[chosen[2]]) if scored else None
         if scored and score is None:
             raise PolysimError(
@@ -116,8 +126,8 @@ def read_examples(
     """The line and the texts of each row, for training: one text, or two or more that mean the same."""
     table = open_table(path, read_options, columns)
     chosen = [table.find_column(column) for column in columns] or example_columns(table)
-    for line, cells in _whole_rows(table):
-        yield line, [cells[at] for at in chosen]
+    for line, cells in _whole_rows(table, chosen[:1]):
+        yield line, [cells[at] or "" for at in chosen]
 
 
 def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator[Record]:
@@ -130,11 +140,28 @@ def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator
         raise PolysimError(f"{path} is empty. Give a file with one text on each line.")
 
 
-def _whole_rows(table: Table) -> Iterator[tuple[int, list[str]]]:
-    for line, cells in table.rows:
+def _whole_rows(table: Table, text_columns: Sequence[int] = ()) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's line and cells, checking that the row fits the table and has a text in `text_columns`."""
+    lacking: dict[int, list[int]] = {}
+    for line, cells, values in table.rows:
         if len(cells) > len(table.names) and any(cells[len(table.names) :]):
             raise PolysimError(
                 f"{table.path}, line {line} has more cells than the {len(table.names)} of the other rows. "
                 "Quote or remove the separator inside its text."
             )
+        for column in text_columns:
+            if cells[column] is ABSENT:
+                lacking.setdefault(column, []).append(line)
+                cells[column] = ""
+            elif values and isinstance(values[column], dict | list):
+                raise PolysimError(
+                    f"{table.path}, line {line}: {table.names[column]} is a JSON object or list, not a text. Choose "
+                    "another column with --column, or save the text as a string."
+                )
         yield line, cells
+    for column, lines in lacking.items():
+        others = f" and {len(lines) - 1:,} more" if len(lines) > 1 else ""
+        notify(
+            f"{table.path}, line {lines[0]}{others}: there is no {table.names[column]!r} in the row, so its text is "
+            "blank. Mend the file, or choose another column with --column."
+        )

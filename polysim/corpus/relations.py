@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from polysim.corpus.headers import fold_name
+from polysim.corpus.column_names import fold_name
 from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.rows import parse_number
 from polysim.corpus.tables import open_contents, parse_table

@@ -1,16 +1,14 @@
-"""Parses TSV, CSV and JSON Lines into rows of cells."""
+"""Parses TSV and CSV into rows of cells."""
 
 import csv
-import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, notify
 from polysim.text import normalize
 
 MOST_COLUMNS = 16_384  # as in Excel
@@ -24,9 +22,20 @@ _WITHIN_QUOTES = re.compile(r'(?:[^"\t]|"")*+')
 _MOST_LINES_IN_A_CELL = 1000  # of TSV; Excel allows 254
 
 
+class _Absent(str):
+    __slots__ = ()
+
+
+# The cell of a row that does not have the column at all. It is equal to "", and is told from that by `is`.
+ABSENT: str = _Absent()
+
+
 class Row(NamedTuple):
+    """A table's row. JSON and workbooks also have `values`: the cells with their own types, such as numbers."""
+
     line: int
     cells: list[str]
+    values: list[Any] | None = None
 
 
 def parse_number(cell: str) -> float | None:
@@ -39,26 +48,46 @@ def check_columns(path: Path, count: int) -> None:
         raise PolysimError(f"{path} has over {MOST_COLUMNS:,} columns. Check its separator and its line ends.")
 
 
-def tsv_rows(lines: Iterator[str]) -> Iterator[Row]:
+def tsv_rows(path: Path, lines: Iterator[str], *, quiet: bool = False) -> Iterator[Row]:
     """Quotes are literal, so that a stray one cannot swallow the lines after it.
 
-    They hold a tab or a line break, as a spreadsheet's do, only if the row is then no wider than those before it.
+    They hold a tab or a line break, as a spreadsheet's do, only if the row then fits the table's columns.
     """
-    ahead: deque[str] = deque()
-    number = widest = 0
+    ahead = deque(islice(lines, SAMPLE_ROWS))
+    widest = max((line.count("\t") + 1 for line in ahead if '"' not in line), default=0)
+    number = 0
     while line := ahead.popleft() if ahead else next(lines, ""):
-        cells, more = line.split("\t"), 0
+        cells, joined_lines = line.split("\t"), 0
         if '"' in line:
             more = _lines_to_close(line, ahead, lines)
             if more or 0 < widest < len(cells):
-                joined = "".join([line, *islice(ahead, more)]).removesuffix("\n")
-                quoted = _TSV_CELL.findall(joined)[: None if joined.endswith("\t") else -1]
-                cells, more = (quoted, more) if len(quoted) <= widest or widest < 2 <= more + 1 else (cells, 0)
+                quoted = _split_outside_quotes("".join([line, *islice(ahead, more)]))
+                # With one column, nothing tells a cell of several lines from two stray quotes.
+                if more and len(quoted) == 1:
+                    if not quiet:
+                        _notify_of_unjoined_lines(path, number + 1, more)
+                    quiet = True  # one notice is enough for a file
+                elif len(quoted) <= widest or (more and widest < 2):
+                    cells, joined_lines = quoted, more
             cells = list(map(_unquote, cells))
-            for _ in range(more):
+            for _ in range(joined_lines):
                 ahead.popleft()
         yield Row(number + 1, list(map(str.strip, cells)))
-        number, widest = number + 1 + more, max(widest, len(cells))
+        number += 1 + joined_lines
+        widest = max(widest, len(cells))
+
+
+def _split_outside_quotes(row: str) -> list[str]:
+    row = row.removesuffix("\n")
+    cells = _TSV_CELL.findall(row)
+    return cells if row.endswith("\t") else cells[:-1]  # the pattern also matches the empty end of the row
+
+
+def _notify_of_unjoined_lines(path: Path, line: int, more: int) -> None:
+    notify(
+        f"{path}, lines {line} to {line + more} are between quotes, and were read as {more + 1} rows. If they are one "
+        "text, save the file as .csv."
+    )
 
 
 def _lines_to_close(line: str, ahead: deque[str], lines: Iterator[str]) -> int:
@@ -84,27 +113,37 @@ def _unquote(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
-def csv_rows(path: Path, lines: Iterator[str]) -> tuple[Iterator[Row], str]:
-    """Also gives the delimiter."""
+def csv_rows(path: Path, lines: Iterator[str], *, quiet: bool = False) -> Iterator[Row]:
+    """Cells may be separated by commas, semicolons or tabs."""
     csv.field_size_limit(2**31 - 1)
     start = list(islice(lines, SAMPLE_ROWS))
     skipped = int(bool(start) and start[0].lower().startswith("sep="))  # Excel's note of the delimiter
     delimiter = _choose_delimiter(start[skipped:])
     reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            last_line = skipped + reader.line_num
+            if last_line > line and not quiet and _holds_other_rows(cells, delimiter):
+                notify(
+                    f"{path}, lines {line} to {last_line} look like rows, but are between quotes and were read as "
+                    "one. If they are rows, close or remove the first quote."
+                )
+                quiet = True  # one notice is enough for a file
+            yield Row(line, list(map(str.strip, cells)))
+            line = last_line + 1
+    except csv.Error as error:
+        raise PolysimError(
+            f'{path}, line {line} is not valid CSV ({error}). Close its quotes, and write a quote inside them as "".'
+        ) from None
 
-    def parse() -> Iterator[Row]:
-        line = skipped + 1
-        try:
-            for cells in reader:
-                yield Row(line, list(map(str.strip, cells)))
-                line = skipped + reader.line_num + 1
-        except csv.Error as error:
-            raise PolysimError(
-                f"{path}, line {line} is not valid CSV ({error}). Close its quotes, and write a quote inside "
-                'them as "".'
-            ) from None
 
-    return parse(), delimiter
+def _holds_other_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether each line of a row has the delimiters of a whole row, as when two stray quotes enclose several rows."""
+    _, *later_lines = delimiter.join(cells).split("\n")
+    return (
+        len(cells) > 1 and len(later_lines) > 1 and all(line.count(delimiter) == len(cells) - 1 for line in later_lines)
+    )
 
 
 def _choose_delimiter(lines: list[str]) -> str:
@@ -118,42 +157,3 @@ def _choose_delimiter(lines: list[str]) -> str:
 
     best = max("\t;,", key=regular_rows)
     return best if regular_rows(best) else ","
-
-
-def json_items(lines: Iterator[str]) -> Iterator[str]:
-    """If the lines are one JSON array, its items as JSON Lines. Otherwise the lines as they are."""
-    start = list(islice(lines, 1))
-    if start and start[0].lstrip().startswith("["):
-        start += lines
-        with suppress(ValueError, RecursionError):
-            return iter([json.dumps(item, ensure_ascii=False) + "\n" for item in json.loads("".join(start))])
-    return chain(start, lines)
-
-
-def json_rows(path: Path, lines: Iterator[str], names: list[str]) -> Iterator[Row]:
-    """Each key is added to `names` when it is first met."""
-    known = set(names)
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            fields = _json_object(path, number, line)
-            if not fields.keys() <= known:
-                names += [key for key in fields if key not in known]
-                known.update(fields)
-                check_columns(path, len(names))
-            yield Row(number, [_json_cell(fields.get(name)) for name in names])
-
-
-def _json_object(path: Path, number: int, line: str) -> dict[str, object]:
-    try:
-        value = json.loads(line)
-        if isinstance(value, list) and any(isinstance(cell, dict) for cell in value):
-            raise ValueError("it is a list of objects")
-    except (ValueError, RecursionError) as error:
-        raise PolysimError(f"{path}, line {number} is not JSON Lines ({error}). Put one object on each line.") from None
-    if isinstance(value, dict):
-        return value
-    return {str(key): cell for key, cell in enumerate(value if isinstance(value, list) else [value], 1)}
-
-
-def _json_cell(value: object) -> str:
-    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from polysim.corpus.headers import find_header, fold_name
+from polysim.corpus.column_names import fold_name
+from polysim.corpus.headers import choose_header, has_header
+from polysim.corpus.json_lines import are_json_lines, as_json_lines, json_rows
+from polysim.corpus.markup import check_not_markup
 from polysim.corpus.read_options import ReadOptions
-from polysim.corpus.rows import SAMPLE_ROWS, Row, check_columns, csv_rows, json_items, json_rows, parse_number, tsv_rows
+from polysim.corpus.rows import ABSENT, SAMPLE_ROWS, Row, check_columns, csv_rows, parse_number, tsv_rows
 from polysim.errors import PolysimError
 from polysim.files import WORKBOOK_SUFFIXES, format_suffix, read_lines
 
@@ -25,6 +28,7 @@ class Contents(NamedTuple):
     path: Path
     format: Format
     lines: Iterator[str]  # a workbook has none
+    options: ReadOptions
 
 
 @dataclass
@@ -38,7 +42,6 @@ class Table:
     names: list[str]
     sample: list[Row]
     rows: Iterator[Row]
-    delimiter: str = "\t"
 
     def find_column(self, column: str | int) -> int:
         """The position of a column given by name, in any letter case, or by number from 1."""
@@ -67,74 +70,95 @@ def format_by_name(path: Path) -> Format:
     return _FORMATS.get(format_suffix(path), "text")
 
 
-def open_contents(path: Path, read_options: ReadOptions, *, wants_table: bool = False) -> Contents:
-    """The format is told from the file's name or, failing that, from its first lines."""
+def open_contents(path: Path, options: ReadOptions, *, wants_table: bool = False) -> Contents:
+    """Open a file and work out its format. With `wants_table`, plain text is taken as a table of one column."""
+    lines = iter(()) if format_by_name(path) == "xlsx" else read_lines(path, options.encoding)
+    return identify_contents(path, lines, options, wants_table=wants_table)
+
+
+def identify_contents(path: Path, lines: Iterator[str], options: ReadOptions, *, wants_table: bool) -> Contents:
+    """Tell the format from the file's name or, failing that, from its first lines."""
     format = format_by_name(path)
-    lines = iter(()) if format == "xlsx" else read_lines(path, read_options.encoding)
     if format != "text":
-        return Contents(path, format, json_items(lines) if format_suffix(path) == ".json" else lines)
+        return Contents(path, format, as_json_lines(lines) if format_suffix(path) == ".json" else lines, options)
     start = []
     for line in islice(lines, _SNIFFED_LINES):
         start.append(line)
         if len(line) > _LONGEST_SNIFFED:
             break
-    return Contents(path, _sniff(path, start, wants_table), chain(start, lines))
+    check_not_markup(path, "".join(start[:3]))
+    return Contents(path, _sniff(path, start, options, wants_table), chain(start, lines), options)
 
 
-def open_table(path: Path, read_options: ReadOptions, named: Sequence[str | int] = ()) -> Table:
-    return parse_table(open_contents(path, read_options, wants_table=True), named)
+def open_table(path: Path, options: ReadOptions, named: Sequence[str | int] = ()) -> Table:
+    return parse_table(open_contents(path, options, wants_table=True), named)
 
 
 def parse_table(contents: Contents, named: Iterable[str | int]) -> Table:
-    """`named` helps to spot the header."""
-    path, format, lines = contents
+    """Split a file into rows and find its header. `named` are the columns that the user asked for."""
+    path, format, lines, options = contents
     names: list[str] = []
-    parsed, delimiter = (json_rows(path, lines, names), "") if format == "jsonl" else _rows_of(contents)
+    parsed = json_rows(path, lines, names) if format == "jsonl" else _rows_of(path, format, lines)
     rows = (row for row in parsed if any(row.cells))
     sample = list(islice(rows, SAMPLE_ROWS))
     check_columns(path, max((len(row.cells) for row in sample), default=0))
-    header_at = None if format == "jsonl" else find_header(sample, named)
-    header, sample = ([], sample) if header_at is None else (sample[header_at].cells, sample[header_at + 1 :])
+    header: list[str] = []
+    if format != "jsonl":
+        position = choose_header(path, sample, named, options, is_spreadsheet=format in ("csv", "xlsx"))
+        if position is not None:
+            header, sample = sample[position].cells, sample[position + 1 :]
     if not sample:
-        raise PolysimError(f"{path} has no rows of data. Check that it is the right file.")
+        raise PolysimError(
+            f"{path} has no rows of data. Check that it is the right file{', or give --no-header' if header else ''}."
+        )
     if format != "jsonl":
         names = _distinct(header, _count_columns(header, sample, format))
-    sample = [Row(line, padded(cells, len(names))) for line, cells in sample]
-    rest = (row if len(row.cells) >= len(names) else Row(row.line, padded(row.cells, len(names))) for row in rows)
-    return Table(path, names, sample, chain(sample, rest), delimiter)
+    sample = [padded(row, len(names)) for row in sample]
+    return Table(path, names, sample, chain(sample, (padded(row, len(names)) for row in rows)))
 
 
-def padded(cells: list[str], width: int) -> list[str]:
-    return cells if len(cells) >= width else cells + [""] * (width - len(cells))
+def padded(row: Row, width: int) -> Row:
+    """The row with at least `width` cells."""
+    if len(row.cells) >= width:
+        return row
+    absent = [ABSENT] * (width - len(row.cells))
+    return Row(row.line, row.cells + absent, None if row.values is None else row.values + absent)
 
 
-def _rows_of(contents: Contents) -> tuple[Iterator[Row], str]:
-    if contents.format == "xlsx":
+def _rows_of(path: Path, format: Format, lines: Iterator[str]) -> Iterator[Row]:
+    if format == "xlsx":
         from polysim.corpus.workbooks import workbook_rows
 
-        return workbook_rows(contents.path), ""
-    return csv_rows(contents.path, contents.lines) if contents.format == "csv" else (tsv_rows(contents.lines), "\t")
+        return workbook_rows(path)
+    return csv_rows(path, lines) if format == "csv" else tsv_rows(path, lines)
 
 
-def _sniff(path: Path, start: list[str], wants_table: bool) -> Format:
+def _sniff(path: Path, start: list[str], options: ReadOptions, wants_table: bool) -> Format:
     """A pipe may hold any format. A .txt file is a table only if it has tabs and a header, as Excel's does."""
     has_no_name = not format_suffix(path)
-    if (filled := list(filter(str.strip, start))) and all(line.lstrip().startswith("{") for line in filled):
-        with suppress(PolysimError):
-            list(json_rows(path, iter(filled), []))
-            return "jsonl"
+    wants_table = wants_table or bool(options.header)
+    filled = list(filter(str.strip, start))
+    if filled and all(line.lstrip().startswith("{") for line in filled) and are_json_lines(filled):
+        return "jsonl"
     formats: tuple[Format, ...] = ("tsv", "csv") if has_no_name else ("tsv",)
     for format in formats:
-        rows: list[Row] = []
-        with suppress(PolysimError):  # the last row may be cut short
-            rows.extend(row for row in _rows_of(Contents(path, format, iter(start)))[0] if any(row.cells))
+        rows = _trial_rows(path, start, format)
         full = [row for row in rows if sum(map(bool, row.cells)) > 1]
         if len({len(row.cells) for row in full}) != 1 or 2 * len(full) <= len(rows):
             continue
         is_plainly_so = wants_table or (format == "tsv" and has_no_name)
-        if (is_plainly_so and len(full) == len(rows)) or find_header(rows, ()) is not None:
+        if (is_plainly_so and len(full) == len(rows)) or (options.header is not False and has_header(rows)):
             return format
     return "tsv" if wants_table else "text"
+
+
+def _trial_rows(path: Path, start: list[str], format: Format) -> list[Row]:
+    """The rows that the first lines would make in a format. Nothing is reported, since it may be the wrong one."""
+    parse = csv_rows if format == "csv" else tsv_rows
+    rows: list[Row] = []
+    with suppress(PolysimError):  # the last row may be cut short
+        rows.extend(row for row in parse(path, iter(start), quiet=True) if any(row.cells))
+    return rows
 
 
 def _count_columns(header: list[str], sample: list[Row], format: Format) -> int:
@@ -152,7 +176,7 @@ def _count_columns(header: list[str], sample: list[Row], format: Format) -> int:
 
 def _distinct(header: list[str], width: int) -> list[str]:
     names: dict[str, None] = {}
-    for name, number in zip(padded(header, width), _numbered(width), strict=False):
+    for name, number in zip(chain(header, repeat("")), _numbered(width), strict=False):
         name = name or number
         while name in names:
             name = f"{name} ({number})"

@@ -1,19 +1,24 @@
-"""Reads and writes one sheet of an Excel workbook."""
+"""Reads and writes one sheet of a workbook. Excel's formats and OpenDocument's are read, and .xlsx is written."""
 
 import datetime
 import io
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from polysim import store
+from polysim.corpus.formulas import uncalculated_cells
 from polysim.corpus.rows import Row
 from polysim.errors import PolysimError, excerpt, notify, unknown_name
 from polysim.files import open_binary, split_sheet
 
 MOST_WORKBOOK_BYTES = 2_000_000_000  # decompressed
 
+# zipfile raises NotImplementedError for an unknown compression, and ElementTree's ParseError is a SyntaxError.
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, OSError, ValueError, NotImplementedError, SyntaxError)
+_LARGEST_EXACT = 10**15  # a spreadsheet keeps 15 digits of a number
 _MOST_ROWS, _LONGEST_CELL = 1_048_576, 32_767  # Excel's own
 _MOST_NOTES = 20  # rows of a one-column sheet that is taken for a cover or remarks
 _TIME_FORMATS = {
@@ -26,7 +31,7 @@ _TIME_FORMATS = {
 
 def workbook_rows(path: Path) -> Iterator[Row]:
     for number, values in read_sheet(path)[1]:
-        yield Row(number, list(map(_as_text, values)))
+        yield Row(number, list(map(as_text, values)), list(map(_as_value, values)))
 
 
 def read_sheet(path: Path) -> tuple[str, Iterator[tuple[int, list[Any]]]]:
@@ -37,21 +42,30 @@ def read_sheet(path: Path) -> tuple[str, Iterator[tuple[int, list[Any]]]]:
     with open_binary(file) as opened:
         data = io.BytesIO(opened.read(MOST_WORKBOOK_BYTES))
     try:
-        _check_size(file, data)
+        archive = zipfile.ZipFile(data) if zipfile.is_zipfile(data) else None  # all but .xls are zip files
+        _check_size(file, archive)
+        data.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(data)
         if wanted is None:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
         elif not (names := [name for name in book.sheet_names if name.casefold() == wanted.casefold()]):
             raise unknown_name(f"sheet of {file}:", wanted, book.sheet_names)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-    except (calamine.CalamineError, zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
+        if not (sheets := [sheet for sheet in sheets if sheet.start]):
+            return "", iter(())
+        sheet = _only_table(file, sheets)
+        uncalculated = uncalculated_cells(archive, sheet.name) if archive else []
+    except (calamine.CalamineError, *_BAD_ARCHIVE) as error:
         raise PolysimError(
             f"Cannot read the workbook {file} ({error}). Save it again as .xlsx, without a password and without "
             "stray cells far from the table, or as .csv."
         ) from error
-    if not (sheets := [sheet for sheet in sheets if sheet.start]):
-        return "", iter(())
-    sheet = _only_table(file, sheets)
+    if uncalculated:
+        others = f" and {len(uncalculated) - 1:,} more" if len(uncalculated) > 1 else ""
+        notify(
+            f"{file}, cell {uncalculated[0]}{others}: a formula has no stored result, and was read as blank. Open the "
+            "workbook in a spreadsheet program and save it, so that its formulas are calculated."
+        )
     rows = enumerate(sheet.iter_rows(preserve_errors=True), 1)
     return sheet.name, ((number, [""] * sheet.start[1] + values) for number, values in rows)
 
@@ -68,10 +82,11 @@ def write_sheet(path: Path, rows: Iterable[Iterable[Any]], name: str | None = No
             if row == _MOST_ROWS:
                 raise PolysimError(f"A sheet holds {_MOST_ROWS:,} rows, so {path} was not written. Name a .csv file.")
             for column, value in enumerate(values):
-                if isinstance(value, int | float | None) or type(value) in formats:
+                is_long_number = isinstance(value, int) and abs(value) >= _LARGEST_EXACT
+                if (isinstance(value, int | float | None) and not is_long_number) or type(value) in formats:
                     sheet.write(row, column, value, formats.get(type(value)))
                 elif value != "":
-                    _write_text(sheet, row, column, value if isinstance(value, str) else _as_text(value))
+                    _write_text(sheet, row, column, value if isinstance(value, str) else as_text(value))
     with store.replacing(path) as partial:
         partial.write_bytes(packed.getbuffer())
 
@@ -98,17 +113,23 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         sheet.write_string(row, column, text)
 
 
-def _check_size(file: Path, data: io.BytesIO) -> None:
-    with zipfile.ZipFile(data) as archive:
-        size = sum(member.file_size for member in archive.infolist() if "/media/" not in member.filename)
+def _check_size(file: Path, archive: zipfile.ZipFile | None) -> None:
+    members = archive.infolist() if archive else []
+    size = sum(member.file_size for member in members if "/media/" not in member.filename)
     if size > MOST_WORKBOOK_BYTES:
         raise PolysimError(
             f"{file} unpacks to {size / 1e9:,.1f} GB, and the limit is {MOST_WORKBOOK_BYTES / 1e9:g}. Save it as .csv."
         )
-    data.seek(0)
 
 
-def _as_text(value: Any) -> str:
+def _as_value(value: Any) -> Any:
+    """A workbook stores every number as a float. An error such as #N/A becomes its text."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_EXACT:
+        return int(value)
+    return getattr(value, "value", value)
+
+
+def as_text(value: Any) -> str:
     """As Excel would save it in CSV, but with dates in ISO's order and numbers without their formats."""
     if isinstance(value, str):
         return value.replace("\r\n", "\n").strip()

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,11 +14,20 @@ from polysim import store
 from polysim.corpus.collection import CollectedFile, Collection
 from polysim.corpus.rows import parse_number
 from polysim.corpus.tables import format_by_name
-from polysim.corpus.workbooks import read_sheet, write_sheet
+from polysim.corpus.workbooks import as_text, read_sheet, write_sheet
 from polysim.errors import PolysimError, notify
 from polysim.files import format_suffix, open_compressed
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+class _OwnFloat(float):
+    """A number from the user's file. Scores are rounded in a spreadsheet, and these are not."""
+
+
+def own_values(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Mark the user's own values, so that they are written with all of their digits."""
+    return {name: _OwnFloat(value) if isinstance(value, float) else value for name, value in columns.items()}
 
 
 def check_table_name(path: Path) -> None:
@@ -32,16 +41,15 @@ def write_records(
 ) -> None:
     """A record may lack some of the `names`."""
     check_table_name(path)
-    format, rows = (
-        format_by_name(path),
-        chain([names] * header, ([_flat(one.get(name)) for name in names] for one in records)),
-    )
+    format = format_by_name(path)
+    cells_of_records = ([_flat(record.get(name)) for name in names] for record in records)
+    rows = chain([names] if header else [], cells_of_records)
     if format == "xlsx":
         write_sheet(path, rows)
         return
     with _open_for_writing(path) as file:
         if format == "jsonl":
-            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+            file.writelines(json.dumps(record, ensure_ascii=False, default=as_text) + "\n" for record in records)
         else:
             sheet = _Sheet(file, "," if format == "csv" else "\t")
             for cells in rows:
@@ -50,7 +58,10 @@ def write_records(
 
 
 def check_cleaned_name(collection: Collection, path: Path) -> None:
-    store.check_file_destination(path) if _is_copied(collection, path) else check_table_name(path)
+    if _is_copied(collection, path):
+        store.check_file_destination(path)
+    else:
+        check_table_name(path)
 
 
 def write_without(collection: Collection, dropped: set[int], path: Path) -> None:
@@ -62,7 +73,7 @@ def write_without(collection: Collection, dropped: set[int], path: Path) -> None
         (name, rows), lines = read_sheet(first.path), {first.records[at].line for at in dropped}
         write_sheet(path, (values for line, values in rows if line not in lines), name)
     else:
-        whole = [row for file in collection.files for row in file.whole_rows()]
+        whole = [own_values(row) for file in collection.files for row in file.whole_rows()]
         names = list(dict.fromkeys(chain.from_iterable(whole)))
         header = any(file.table is None or file.table.has_header for file in collection.files)
         write_records(path, names, (row for at, row in enumerate(whole) if at not in dropped), header=header)
@@ -72,38 +83,37 @@ def _is_copied(collection: Collection, path: Path) -> bool:
     first, *others = collection.files
     if others and (first.format not in ("text", "jsonl") or any(file.format != first.format for file in others)):
         return False
-    is_writable = first.format != "xlsx" and format_suffix(path) != ".json"  # an array is read as JSON Lines
+    # A .json file may be one array, whose rows are not lines.
+    suffixes = {format_suffix(path), *(format_suffix(file.path) for file in collection.files)}
+    is_writable = first.format != "xlsx" and ".json" not in suffixes
     return is_writable and format_by_name(path) in (first.format, format_by_name(first.path))
 
 
 def _copy_without(collection: Collection, dropped: set[int], path: Path) -> None:
+    """The copy is no more able to run a formula than the user's own file was, so no cell is changed."""
     first, *others = collection.files
-    with _open_for_writing(path) as file:
+    with _open_for_writing(path, first.verbatim.encoding) as file:
         if others:
-            lines = (source.lines[record.line - 1] for source in collection.files for record in source.records)
-            file.writelines(line.removesuffix("\n") + "\n" for at, line in enumerate(lines) if at not in dropped)
+            lines = (source.verbatim.lines[row.line - 1] for source in collection.files for row in source.records)
+            file.writelines(_with_end(line) for at, line in enumerate(lines) if at not in dropped)
         else:
-            _copy_rows(first, dropped, file, path)
+            file.writelines(_lines_without(first, dropped))
 
 
-def _copy_rows(source: CollectedFile, dropped: set[int], file: IO[str], path: Path) -> None:
-    starts, lines = [*(record.line - 1 for record in source.records), len(source.lines)], source.lines
-    sheet = _Sheet(file, source.table.delimiter) if source.table and source.table.delimiter else None
-    file.writelines(lines[: starts[0]])
-    for at in range(len(source.records)):
-        own = lines[starts[at] : starts[at + 1]]
-        if at in dropped:
-            file.writelines(_blank_end(own))
-        elif sheet and any(map(_looks_like_formula, source.rows[at].cells)):
-            sheet.write(source.rows[at].cells, "\n")
-        else:
-            file.writelines(own)
-    if sheet:
-        sheet.tell_of_guards(path)
+def _lines_without(source: CollectedFile, dropped: set[int]) -> Iterator[str]:
+    lines = source.verbatim.lines
+    starts = [record.line - 1 for record in source.records]
+    yield from lines[: starts[0]]
+    for at, (start, stop) in enumerate(pairwise([*starts, len(lines)])):
+        yield from _blank_end(lines[start:stop]) if at in dropped else lines[start:stop]
+
+
+def _with_end(line: str) -> str:
+    return line if line.endswith(("\n", "\r")) else line + "\n"
 
 
 def _flat(value: Any) -> Any:
-    if isinstance(value, float):
+    if isinstance(value, float) and not isinstance(value, _OwnFloat):
         return round(value, 6)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
@@ -119,11 +129,11 @@ class _Sheet:
         )
         self._end = "\n" if delimiter == "\t" else "\r\n"
 
-    def write(self, cells: Iterable[Any], end: str | None = None) -> None:
+    def write(self, cells: Iterable[Any]) -> None:
         self._line.seek(0)
         self._line.truncate()
         self._writer.writerow(map(self._as_cell, cells))
-        self._file.write(self._line.getvalue().removesuffix("\r\n") + (end or self._end))
+        self._file.write(self._line.getvalue().removesuffix("\r\n") + self._end)
 
     def tell_of_guards(self, path: Path) -> None:
         if self._guarded:
@@ -136,6 +146,8 @@ class _Sheet:
         if isinstance(value, str) and _looks_like_formula(value):
             self._guarded += 1
             return "'" + value
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"  # as spreadsheets write them
         return value
 
 
@@ -149,8 +161,10 @@ def _blank_end(lines: list[str]) -> list[str]:
 
 
 @contextmanager
-def _open_for_writing(path: Path) -> Iterator[IO[str]]:
-    encoding = "utf-8-sig" if format_suffix(path) == ".csv" else "utf-8"  # Excel needs the mark to tell UTF-8
+def _open_for_writing(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
+    """Open a UTF-8 file. A copy of a file whose `encoding` was UTF-8 has a byte-order mark only if that had."""
+    if encoding not in ("utf-8", "utf-8-sig"):
+        encoding = "utf-8-sig" if format_suffix(path) == ".csv" else "utf-8"  # Excel needs the mark to tell UTF-8
     with (
         store.replacing(path) as partial,
         open_compressed(partial, path.suffix, "wb") as binary,

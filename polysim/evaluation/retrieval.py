@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from polysim.corpus.collection import Collection, read_collection
-from polysim.corpus.headers import fold_name
+from polysim.corpus.column_names import fold_name
 from polysim.corpus.read_options import ReadOptions
 from polysim.errors import PolysimError, excerpt
 from polysim.evaluation.result import Evaluation

@@ -45,7 +45,7 @@ def _lines_of(path: Path, read_options: ReadOptions) -> Iterator[tuple[Path, int
         if contents.format == "text":
             yield from ((file, number, line) for number, line in enumerate(contents.lines, 1))
         else:
-            yield from ((file, line, " ".join(cells)) for line, cells in parse_table(contents, ()).rows)
+            yield from ((file, row.line, " ".join(row.cells)) for row in parse_table(contents, ()).rows)
 
 
 def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Evaluation:
