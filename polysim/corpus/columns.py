@@ -65,12 +65,15 @@ def text_column(table: Table) -> int:
     """The column that is named like a text, or else has most of the text. A notice names it if others could serve."""
     sizes = {at: len("".join(table.filled_cells(at)).encode(errors="replace")) for at in _text_columns(table)}
     chosen = named_column(table, TEXT_NAMES)
+    is_named = chosen is not None
     if chosen is None:
         chosen = max(sizes, key=sizes.__getitem__)
         if sizes[chosen] < _LEAST_SHARE_OF_TEXT * sum(sizes.values()):
             names = ", ".join(table.names[at] for at in sizes)
             raise PolysimError(f"{table.path} has several columns of text ({names}). Choose one with --column.")
     rivals = [table.names[at] for at in sizes if at != chosen and not _are_codes_or_labels(table.filled_cells(at))]
+    if not is_named and _are_codes(table.filled_cells(chosen)):  # no column has words, so any other might be meant
+        rivals = [name for at, name in enumerate(table.names) if at != chosen and table.filled_cells(at)]
     if rivals and fold_name(table.names[chosen]) not in ("text", "テキスト", "텍스트"):
         notify(
             f"{table.path}: the texts are taken from the column {table.names[chosen]}, not {' or '.join(rivals)}. "
@@ -81,9 +84,11 @@ def text_column(table: Table) -> int:
 
 def _are_codes_or_labels(cells: list[str]) -> bool:
     """Whether the cells are ids or dates, or a few short values that repeat."""
-    if not cells or all(_ID.fullmatch(cell) for cell in cells):
-        return True
-    return 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_LABEL
+    return _are_codes(cells) or (2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_LABEL)
+
+
+def _are_codes(cells: list[str]) -> bool:
+    return all(_ID.fullmatch(cell) for cell in cells)
 
 
 def _named_pair(table: Table) -> list[int]:

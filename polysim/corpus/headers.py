@@ -121,7 +121,8 @@ def _weigh(row: Row, below: list[Row], requested: set[str]) -> _Evidence:
         return _Evidence.SURE
     if is_above_numbers:
         return _Evidence.ABOVE_NUMBERS
-    return _Evidence.SLIGHT if usual or is_above_other_text else _Evidence.NONE
+    is_repeated = any(name in cells for name, cells in columns)
+    return _Evidence.SLIGHT if (usual or is_above_other_text) and not is_repeated else _Evidence.NONE
 
 
 def _could_be_name(cell: str) -> bool:
