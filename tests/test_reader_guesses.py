@@ -83,6 +83,12 @@ def test_a_title_is_announced_and_can_be_settled(tmp_path, cli):
         read(path, header=0)
 
 
+def test_a_row_of_units_is_pointed_out(tmp_path):
+    texts, (notice,) = read(saved(tmp_path / "a.csv", "text,mass\n,kg\nrice,5\nsalt,1\n"))
+    assert texts == ["", "rice", "salt"]
+    assert "line 2 ('kg') looks like units" in notice
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -1,6 +1,7 @@
 """List the groups of near-duplicate rows in a file, and with -o write the file without the later ones.
 
-A row that differs in a number, a code, a negation or the order of its words is listed for review, and stays.
+A row is dropped only if it has the same letters, digits and signs as an earlier one, or is its translation. Any other
+near row is listed for review, and stays.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -24,9 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=THRESHOLD,
         metavar="X",
-        help=f"similarity that makes a duplicate (default: {THRESHOLD})",
+        help=f"similarity from which two rows are near (default: {THRESHOLD})",
     )
-    parser.add_argument("--no-review", action="store_true", help="drop rows that differ in such details too")
+    parser.add_argument("--no-review", action="store_true", help="drop every near row, whatever it differs in")
     arguments.add_model(parser)
     arguments.add_collection_options(parser)
     arguments.add_results(parser, "--report")

@@ -59,6 +59,11 @@ def choose_header(
         )
     elif evidence is not _Evidence.SURE and not options.header:
         notify(f"{_describe(path, sample[0])} was read as the header. Settle it with --header or --no-header.")
+    if position is not None and not options.header and _is_second_header(sample[position + 1 :]):
+        notify(
+            f"{_describe(path, sample[position + 1])} looks like units or more of the header, and was read as a row. "
+            "Remove it or, if it is a row, give --header."
+        )
     return position
 
 
@@ -132,7 +137,7 @@ def _could_be_name(cell: str) -> bool:
 
 
 def _is_above_numbers(name: str, cells: list[str]) -> bool:
-    if all(parse_number(cell) is not None for cell in cells):
+    if _are_numbers(cells):
         return name[0].isalpha() and not name.split()[-1].isdigit()  # "about 5" or "~3" is a number badly written
     return len(cells) > 1 and are_codes(cells) and not _DIGITS.search(name)
 
@@ -153,6 +158,20 @@ def _is_all_short_words(sample: list[Row]) -> bool:
         _could_be_name(cell) and len(cell.split()) <= 2 and not _DIGITS.search(cell) for cell in cells.values()
     )
     return are_names and not any(cell in _cells_below(below, column) for column, cell in cells.items())
+
+
+def _is_second_header(rows: list[Row]) -> bool:
+    """Whether the first of the rows has no number in any column where all the others have one."""
+    if len(rows) < 3:
+        return False
+    first, *below = rows
+    columns = [(cell, _cells_below(below, column)) for column, cell in enumerate(first.cells)]
+    above_numbers = [cell for cell, cells in columns if len(cells) == len(below) and _are_numbers(cells)]
+    return any(above_numbers) and not any(map(_DIGITS.search, above_numbers))
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return all(parse_number(cell) is not None for cell in cells)
 
 
 def _first_full_row(sample: list[Row]) -> int:
