@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import string
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -115,6 +116,21 @@ def test_a_tokenizer_without_offsets(japanese_bert):
     assert_explains(model, "The  Cats 鯨 zebra Café yak 猫.", ["The", "Cats", "鯨", "zebra", "Café", "yak", "猫", "."])
     assert_every_word_counts(model.encode, "cat", "dog", 100)
     assert_every_word_counts(model.encode, ".", ":", 100, joint="")
+
+
+def test_a_missing_analyser_is_named(japanese_bert, tmp_path, monkeypatch):
+    shutil.copytree(japanese_bert, tmp_path, dirs_exist_ok=True)
+    edit_json(tmp_path / "tokenizer_config.json", word_tokenizer_type="mecab")
+    monkeypatch.setitem(sys.modules, "fugashi", None)
+    with pytest.raises(PolysimError, match=r"fugashi.*Install the package"):
+        load(tmp_path)
+
+
+def test_a_tokenizer_without_a_padding_token(bert, tmp_path):
+    shutil.copytree(bert, tmp_path, dirs_exist_ok=True)
+    edit_json(tmp_path / "tokenizer_config.json", pad_token=None)
+    assert BertTokenizer.from_pretrained(tmp_path).pad_token is None
+    assert_allclose(load(tmp_path).encode(TEXTS), load(bert).encode(TEXTS), atol=1e-5)
 
 
 def test_a_static_model(bert, tmp_path):

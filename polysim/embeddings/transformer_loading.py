@@ -36,9 +36,22 @@ def load_network(name: str, device: str, offline: bool) -> Any:
             try:
                 network = SentenceTransformer(name, device="cpu", local_files_only=offline, model_kwargs=lenient)
             except Exception as error:  # only the library runs here, and it raises many kinds
-                raise _could_not_load(name, error) from error
+                cause = _real_cause(error, name, offline)
+                raise _could_not_load(name, cause) from cause
             _check_weights(network, name)
     return network.to(chosen)
+
+
+def _real_cause(error: Exception, name: str, offline: bool) -> Exception:
+    """transformers hides why a tokenizer failed behind "Unrecognized processing class". Loading it alone tells."""
+    from transformers import AutoTokenizer
+
+    if "Unrecognized processing class" in str(error):
+        try:
+            AutoTokenizer.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
+        except (ImportError, OSError, RuntimeError, ValueError) as tokenizer_error:
+            return tokenizer_error
+    return error
 
 
 def _could_not_load(name: str, error: Exception) -> PolysimError:

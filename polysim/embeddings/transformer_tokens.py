@@ -40,6 +40,8 @@ class TransformerTokens:
             self._unknown_id: Any = _unknown_id(tokenizer)
         elif isinstance(tokenizer, PreTrainedTokenizerBase):
             self._tokenizer, self._unknown_id = tokenizer, tokenizer.unk_token_id
+            if tokenizer.pad_token is None:  # as in GPT-2; padding is masked, so any token will do
+                tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
         else:
             raise PolysimError(
                 f"This model starts with a {type(module).__name__} module, which has no Hugging Face tokenizer. "
