@@ -237,6 +237,24 @@ def test_an_index_keeps_its_prompts(bert, tmp_path):
         polysim.Index.open(tmp_path, model=load(bert, query_prompt="the "))
 
 
+@pytest.mark.parametrize("kind", ["hf:", "hybrid:hf:"])
+def test_indexing_with_prompts_on_the_command_line(kind, bert, cli, tmp_path):
+    save_with_prompts(tmp_path / "stored", bert, prompts=PROMPTS)
+    (file := tmp_path / "texts.txt").write_text("\n".join(TEXTS))
+    flags = "--query-prompt", PROMPTS["query"], "--document-prompt", PROMPTS["document"]
+
+    def search(folder, *flags):
+        cli("index", file, "-o", tmp_path / "index", "-m", f"{kind}{folder}", *flags)
+        hits = json.loads(cli("search", tmp_path / "index", "cat", "-m", f"hf:{folder}", "--json").out)
+        return [hit["score"] for hit in hits]
+
+    given = search(bert, *flags)
+    assert given == pytest.approx(search(tmp_path / "stored"), abs=1e-5)
+    assert given != pytest.approx(search(bert), abs=1e-5)
+    with pytest.raises(PolysimError, match="bm25 is not one"):
+        polysim.Index("bm25", query_prompt="query: ")
+
+
 def test_an_index_of_the_first_release_keeps_encoding_without_search_prompts(bert, tmp_path):
     peer = save_with_prompts(tmp_path / "model", bert, prompts=PROMPTS, default_prompt_name="query")
     model = load(tmp_path / "model")
