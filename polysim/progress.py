@@ -13,7 +13,7 @@ class Progress:
     def __init__(self, label: str, unit: str, total: int | None = None, *, shown: bool | None, done: int = 0) -> None:
         from tqdm import tqdm
 
-        on_terminal = sys.stderr.isatty()
+        on_terminal = _is_terminal()
         self._shown = _is_shown(shown)
         self._unit, self._total, self._done = unit, (total or 0) - done, 0
         self._started = time.perf_counter()
@@ -57,4 +57,9 @@ def say(line: str, shown: bool | None) -> None:
 
 
 def _is_shown(shown: bool | None) -> bool:
-    return sys.stderr.isatty() if shown is None else shown
+    return _is_terminal() if shown is None else shown and sys.stderr is not None
+
+
+def _is_terminal() -> bool:
+    """A windowed program or a service on Windows has no standard error at all."""
+    return sys.stderr is not None and sys.stderr.isatty()

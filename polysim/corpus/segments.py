@@ -72,18 +72,26 @@ class _Helpers:
     """loky neither forks nor runs the user's script again, and can send a lambda.
 
     Work goes to them only after a trial has come back, so a tokenizer that cannot travel is simply run here.
+    So is everything, in a process that cannot start others.
     """
 
     def __init__(self, producer: Producer, count: int) -> None:
+        import multiprocessing
+
         import cloudpickle
         import loky
 
         self._count, self._pool, self._trial = count, None, None
+        if multiprocessing.current_process().daemon:  # a worker of a multiprocessing.Pool may have no children
+            return
         try:
             packed = cloudpickle.dumps(Producer(producer.tokenizer, producer.numbering, producer.most_tokens))
         except Exception:  # whatever the tokenizer's engine raises
             return
-        self._pool = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_ignore_interrupts)
+        try:
+            self._pool = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_ignore_interrupts)
+        except (OSError, NotImplementedError):  # its semaphores need a writable /dev/shm, which AWS Lambda lacks
+            return
         self._packed, self._trial = packed, self._pool.submit(_help, packed, None)
 
     def offer(self, group: list[list[Text]], busy: int) -> "Future[Segment] | None":

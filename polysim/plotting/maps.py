@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from polysim.across_scripts import SCRIPTS, scripts_of
+from polysim.cores import limited_threads
 from polysim.errors import PolysimError, check_choice, check_count, excerpt, notify
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.metrics import Rows, unit_rows
@@ -116,13 +117,15 @@ def _lay_out(rows: Rows, method: str, seed: int) -> tuple[Floats, str]:
         rows = rows.toarray()  # the sparse solver cannot give every component
     points = np.zeros((rows.shape[0], max(size, 2)), np.float32)
     if size and abs(rows[1:] - rows[:-1]).sum():
-        points[:, :size] = PCA(size, random_state=seed).fit_transform(rows)
+        with limited_threads():
+            points[:, :size] = PCA(size, random_state=seed).fit_transform(rows)
     # Copies would crowd out each other's neighbours.
     distinct, places = np.unique(points.round(5), axis=0, return_inverse=True)
     if method == "tsne" and len(distinct) >= _FEWEST_FOR_TSNE:
         quicker = {"max_iter": 500, "angle": 0.8} if len(distinct) > 2000 else {}
         layout = TSNE(perplexity=min(30, len(distinct) / 4), random_state=seed, **quicker)
-        points = layout.fit_transform(distinct)[places.ravel()]
+        with limited_threads():
+            points = layout.fit_transform(distinct)[places.ravel()]
     else:
         points, method = points[:, :2], "pca"
     points = points - (points.min(axis=0) + points.max(axis=0)) / 2
