@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -93,3 +94,28 @@ def test_mistakes(english_model, dictionary):
         polysim.align([english_model, polysim.train(["가 나 다"], vector_size=5)], dictionary)
     with pytest.raises(PolysimError, match="takes word vectors"):
         polysim.align([english_model, polysim.train(["가"], "bow")], dictionary)
+
+
+def test_every_file_of_a_folder_is_read(english_model, dictionary, tmp_path):
+    models = [english_model, disguise(english_model, korean)]
+    write_rows(tmp_path / "a.tsv", dictionary[:100])
+    write_rows(tmp_path / "b.tsv", dictionary[100:])
+    assert polysim.align(models, tmp_path, header=False).reports == polysim.align(models, dictionary).reports
+
+
+def test_columns_choose_the_words(cli, english_model, english_folder, dictionary, tmp_path):
+    disguise(english_model, korean).save(tmp_path / "ko")
+    rows = [(word, "noun", translation) for word, translation in dictionary]
+    file = write_rows(tmp_path / "words.tsv", rows)
+    command = "align", file, "-m", english_folder, "-m", tmp_path / "ko", "-o", tmp_path / "both", "--json"
+    assert "--columns" in cli(*command).err
+    assert json.loads(cli(*command, "--columns", "1,3").out)[0]["precision_at_1"] > 0.8
+
+
+def test_pairs_labelled_as_wrong_are_left_out(english_model, dictionary, tmp_path):
+    models = [english_model, disguise(english_model, korean)]
+    wrong = [(word, other, 0) for (word, _), (_, other) in pairwise(dictionary)]
+    rows = [(*pair, 1) for pair in dictionary] + wrong
+    for given in (rows, write_rows(tmp_path / "words.tsv", rows)):
+        with pytest.warns(PolysimWarning, match=f"{len(wrong):,} dictionary pairs were left out"):
+            assert polysim.align(models, given).reports == polysim.align(models, dictionary).reports

@@ -127,3 +127,14 @@ def test_damaged_options_never_reach_the_kernel(change, tmp_path):
     (tmp_path / "polysim.json").write_text(json.dumps(manifest))
     with pytest.raises(PolysimError, match="damaged"):
         polysim.load(tmp_path)
+
+
+def test_a_cache_from_another_method_keeps_each_text_with_its_id(tmp_path):
+    rows = [("a", "b"), *zip(lines("en")[:15], lines("en")[100:], strict=False)]
+    (tmp_path / "t.tsv").write_text("\n".join(map("\t".join, rows)), encoding="utf-8")
+    options = {"columns": ["a", "b"], "workers": 1, "epochs": 2}
+    polysim.train(tmp_path / "t.tsv", cache=tmp_path / "cache", **options)
+    cached = polysim.train(tmp_path / "t.tsv", "pv-dm", cache=tmp_path / "cache", **options)
+    assert np.array_equal(
+        cached.documents.vectors, polysim.train(tmp_path / "t.tsv", "pv-dm", **options).documents.vectors
+    )

@@ -6,13 +6,18 @@ from pathlib import Path
 from polysim import store
 from polysim.cli import arguments
 from polysim.cli.output import print_records
+from polysim.corpus.labels import LABEL_KINDS
 from polysim.errors import PolysimError
 from polysim.training.aligning import align
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "dictionaries", nargs="+", type=Path, metavar="DICTIONARY", help="a word and its translation in each row"
+        "dictionaries",
+        nargs="+",
+        type=Path,
+        metavar="DICTIONARY",
+        help="a word and its translation in each row; or a folder",
     )
     parser.add_argument(
         "-m",
@@ -25,7 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--languages", metavar="A,B", help="a name for each model (default: en, ja or ko, by script)")
     parser.add_argument("--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)")
-    arguments.add_read_options(parser)
+    parser.add_argument(
+        "--labels",
+        metavar="|".join(LABEL_KINDS),
+        help="what a row has besides two words (default: told from the rows)",
+    )
+    arguments.add_file_options(parser)
     arguments.add_json(parser)
 
 
@@ -42,6 +52,8 @@ def run(options: Namespace) -> None:
         options.dictionaries,
         refine=options.refine,
         seed=options.seed,
+        columns=options.columns,
+        labels=options.labels,
         encoding=options.encoding,
         header=options.header,
     )

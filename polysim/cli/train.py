@@ -67,7 +67,7 @@ def run(options: Namespace) -> None:
         resume=options.resume,
         distributed=distributed,
         progress=not options.quiet,
-        **{name: getattr(options, name) for name in every_option()},
+        **{name: getattr(options, name) for name in every_option() if getattr(options, name) is not None},
     )
     if saves:
         model.save(options.output)

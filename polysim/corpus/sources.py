@@ -4,19 +4,20 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations, islice, product, starmap, zip_longest
+from itertools import chain, islice, product, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from polysim.corpus.labelled_pairs import Example, read_examples_from_file, read_examples_from_rows
 from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.reader import as_id, read_examples, read_named_records, read_tagged
 from polysim.corpus.token_ids import Text
-from polysim.errors import PolysimError, excerpt, notify
+from polysim.errors import PolysimError, excerpt
 from polysim.files import can_reread, files_in
 from polysim.store import StrPath
 from polysim.tokenization.tokenizer import check_many
 
-Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Text]]
+Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Any] | Mapping[str, Any]]
 Tags: TypeAlias = str | Iterable[str | int] | Iterable[Iterable[str | int]]
 
 _FILE_NAME = re.compile(r"\S+\.\w{1,5}")
@@ -57,13 +58,14 @@ class Source:
             raise PolysimError("tags names a column only for a file. Give a tag, or a list of tags, for each text.")
         return _with_tags(self._items(), tags)
 
-    def pairs_or_texts(self) -> Iterator[Iterable[str | tuple[Text, Text]]]:
-        """For each file its pairs or, if it has only one column, its texts."""
+    def pairs_or_texts(self, labels: str | None = None) -> Iterator[Iterable[Example]]:
+        """For each file its pairs or, if it has only one column, its texts. `labels` is one of `LABEL_KINDS`."""
         paths = self.paths()
         if paths is None:
-            yield chain.from_iterable(starmap(_as_pairs_or_text, enumerate(self._items(), 1)))
+            yield read_examples_from_rows(self._items(), labels)
         else:
-            yield from map(self._read_pairs_or_texts, paths)
+            for path in paths:
+                yield read_examples_from_file(path, self.columns, self.read_options, labels)
 
     def _items(self) -> Iterable[Any]:
         check_many(self.corpus)
@@ -109,17 +111,6 @@ class Source:
             for record in read_named_records(path, column, self.read_options, name_files):
                 yield record.text, [record.id]
 
-    def _read_pairs_or_texts(self, path: Path) -> Iterable[str | tuple[Text, Text]]:
-        rows = [
-            (line, list(filter(None, texts))) for line, texts in read_examples(path, self.columns, self.read_options)
-        ]
-        halves = [line for line, texts in rows if len(texts) < 2]
-        if 2 * len(halves) > len(rows):
-            return [" ".join(texts) for _, texts in rows]
-        if halves:
-            notify(f"{path}: {len(halves)} rows have only one text and were left out, first at line {halves[0]}.")
-        return [pair for _, texts in rows for pair in combinations(texts, 2)]
-
 
 @dataclass(frozen=True)
 class _Rereadable:
@@ -147,11 +138,3 @@ def _with_tags(texts: Iterable[Text], tags: Iterable[Any]) -> Iterator[tuple[Tex
             short = "texts" if text is missing else "tags"
             raise PolysimError(f"The {short} ran out after {number:,}. Give one entry of tags for each text.")
         yield text, _listed(own)
-
-
-def _as_pairs_or_text(number: int, item: Any) -> Iterable[str | tuple[Text, Text]]:
-    if isinstance(item, str):
-        return [item]
-    if not hasattr(item, "__len__") or len(item) < 2:
-        raise PolysimError(f"Item {number} is {excerpt(item)}, but a pair is two texts, as in ('cat', '猫').")
-    return combinations(item.values() if isinstance(item, Mapping) else item, 2)

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from polysim.corpus.labelled_pairs import LabelledPair
+from polysim.corpus.labels import LABEL_KINDS
 from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.sources import Source
 from polysim.embeddings import procrustes
 from polysim.embeddings.aligned_model import AlignedModel, main_script_of
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
-from polysim.errors import PolysimError, check_count, notify
+from polysim.errors import PolysimError, check_choice, check_count, notify
 from polysim.loading import ModelLike, load
 from polysim.metrics import unit_rows
 from polysim.model import Model
@@ -21,7 +24,7 @@ from polysim.ragged import Floats, Ints
 from polysim.store import StrPath
 from polysim.text import Script
 
-Dictionary: TypeAlias = StrPath | Iterable[tuple[str, str]]
+Dictionary: TypeAlias = StrPath | Iterable[Sequence[Any] | Mapping[str, Any]]
 
 _LANGUAGES: dict[Script, str] = {"other": "en", "japanese": "ja", "hangul": "ko"}
 _FEWEST_WORDS = 10
@@ -35,18 +38,35 @@ def align(
     *,
     refine: int = 2,
     seed: int = 1,
+    columns: Sequence[str | int] = (),
+    labels: str | None = None,
     encoding: str | None = None,
     header: bool | int | None = None,
 ) -> AlignedModel:
     """Turn each model after the first to face the first.
 
-    A dictionary is a file or a list of word pairs, in either order. Spaces are named en, ja and ko by their
-    scripts, unless `models` maps names to models. `model.reports` has each space's held-out precision.
+    Args:
+        models: Word vectors. Their spaces are named en, ja and ko by script, unless this maps names to models.
+        dictionaries: One or several, each a file, a folder or a list of word pairs, in either order. A pair that is
+            labelled as no match is left out.
+        refine: The rounds of refinement to try.
+        seed: Chooses the held-out words.
+        columns: The columns of the files that hold the two words and any label, by name or by number from 1.
+        labels: What a row has besides two words, as for `train`. By default this is told from the rows.
+        encoding: The encoding of the files, if it is not to be detected.
+        header: Whether the files have a header, or the line that it is on.
+
+    Returns:
+        A model with a space for each of `models`. Its `reports` have each space's held-out precision.
     """
+    if labels is not None:
+        check_choice("labels", labels, LABEL_KINDS)
     check_count("refine", refine, 0)
     check_count("seed", seed, 0)
     spaces = _name_spaces(models)
-    pairs = _read_pairs(dictionaries, ReadOptions(encoding, header))
+    pairs = _read_pairs(
+        dictionaries, [columns] if isinstance(columns, str | int) else columns, ReadOptions(encoding, header), labels
+    )
     (pivot_name, pivot), *others = spaces.items()
     target = procrustes.standardize(pivot.words.vectors)
     aligned, reports = {pivot_name: _turned(pivot, target, np.eye(target.shape[1], dtype=np.float32))}, {}
@@ -119,27 +139,40 @@ def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[
     return spaces
 
 
-def _read_pairs(dictionaries: Any, read_options: ReadOptions) -> list[tuple[str, str]]:
-    pairs = []
-    if isinstance(dictionaries, Mapping):
-        dictionaries = [list(dictionaries.items())]
-    for given in [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries:
-        source = (
-            Source(given, read_options=read_options)
-            if isinstance(given, str | os.PathLike)
-            else Source(_as_pairs(given))
-        )
-        for item in next(source.pairs_or_texts()):
-            words = item.split() if isinstance(item, str) else item  # MUSE's dictionaries use a space
+def _read_pairs(
+    dictionaries: Any, columns: Sequence[str | int], read_options: ReadOptions, labels: str | None
+) -> list[tuple[str, str]]:
+    pairs, mismatches = [], 0
+    for dictionary in _each_dictionary(dictionaries):
+        is_file = isinstance(dictionary, str | os.PathLike)
+        source = Source(dictionary, columns, read_options) if is_file else Source(dictionary, columns)
+        for item in chain.from_iterable(source.pairs_or_texts(labels)):
+            if isinstance(item, LabelledPair) and not item.is_match:
+                mismatches += 1
+                continue
+            words = item.split() if isinstance(item, str) else item[:2]  # MUSE's dictionaries use a space
             if len(words) != 2:
                 raise PolysimError(f"A dictionary has a word and its translation in each row, not {item!r:.60}.")
             pairs.append((str(words[0]), str(words[1])))
+    if mismatches:
+        notify(f"{mismatches:,} dictionary pairs were left out, because they are labelled as no match or rated low.")
     return pairs
 
 
-def _as_pairs(given: Any) -> Any:
-    """`dictionaries` may be one list of pairs, whose items then come here one by one."""
-    return [given] if isinstance(given, Sequence) and all(isinstance(word, str) for word in given) else given
+def _each_dictionary(dictionaries: Any) -> list[Any]:
+    """Tell one dictionary from several. Rows that are given on their own make one dictionary together."""
+    if isinstance(dictionaries, Mapping):
+        return [list(dictionaries.items())]
+    if isinstance(dictionaries, str | os.PathLike):
+        return [dictionaries]
+    whole, rows = [], []
+    for given in dictionaries:
+        is_listed_row = isinstance(given, list | tuple) and any(isinstance(cell, str) for cell in given)
+        if is_listed_row or isinstance(given, Mapping):
+            rows.append(given)
+        else:
+            whole.append(given)
+    return [*whole, rows] if rows else whole
 
 
 def _known_pairs(pairs: list[tuple[str, str]], source: WordVectors, target: WordVectors) -> Ints:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
 from polysim.cores import available_cores
+from polysim.corpus.labels import LABEL_KINDS
 from polysim.embeddings.pooling import POOLINGS
 from polysim.errors import PolysimError, check_choice, unknown_name
 from polysim.layout import MOST_DIMENSIONS
@@ -78,6 +79,14 @@ Pooling = Annotated[str, Option("how word vectors make a sentence vector", str, 
 BatchSize = Annotated[int, Option("pairs that are told apart in each step", int, 2, 16_384)]
 TeacherName = Annotated[str | None, Option("a transformer to learn from, as hf:NAME", str, when_unset="none")]
 Init = Annotated[str | Model | None, Option("a model to go on training", str, when_unset="none")]
+Labels = Annotated[
+    str | None, Option("what a row has besides two texts", str, choices=LABEL_KINDS, when_unset="told from the rows")
+]
+HeldOut = Annotated[
+    float | None, Option("with init, share of the pairs to measure on; 0 for none", float, 0, 0.5, when_unset="0.1")
+]
+Binary = Annotated[bool, Option("count a token once, however often a text has it", bool)]
+Norm = Annotated[str, Option("scale each vector to length 1, or not", str, choices=("l2", "none"))]
 Precision = Annotated[str, Option("of the saved table", str, choices=("float32", "int4"))]
 
 
@@ -94,6 +103,17 @@ class Options:
         if init := recorded.get("init"):
             recorded["init"] = "a model" if isinstance(init, Model) else Path(init).name
         return {"method": next(name for name, kind in METHODS.items() if kind is type(self))} | recorded
+
+
+@dataclass(frozen=True, kw_only=True)
+class BowOptions(Options):
+    binary: Binary = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TfidfOptions(Options):
+    sublinear_tf: SublinearTf = False
+    norm: Norm = "l2"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,6 +264,8 @@ class PairsOptions(TorchOptions):
     teacher: TeacherName = None
     init: Init = None
     precision: Precision = "float32"
+    labels: Labels = None
+    held_out: HeldOut = None
 
 
 METHODS: dict[str, type[Options]] = {
@@ -255,8 +277,8 @@ METHODS: dict[str, type[Options]] = {
     "ppmi": PpmiOptions,
     "lsa": LsaOptions,
     "pairs": PairsOptions,
-    "tfidf": Options,
-    "bow": Options,
+    "tfidf": TfidfOptions,
+    "bow": BowOptions,
 }
 
 
@@ -280,9 +302,11 @@ def every_option() -> dict[str, Option]:
 
 
 def make_options(method: str, given: dict[str, Any]) -> Options:
-    """Check the options of a method. None stands for the default."""
+    """Check the options of a method. None stands for the default, but `norm=None` is no scaling, as in scikit-learn."""
     check_choice("method", method, METHODS)
     accepted = declared(method)
+    if "norm" in accepted and given.get("norm", "l2") is None:
+        given = given | {"norm": "none"}
     for name in given.keys() - accepted.keys():
         if name not in every_option():
             raise unknown_name("option", name, accepted)

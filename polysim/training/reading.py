@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
@@ -56,7 +57,9 @@ def spooled(
         yield spool
 
 
-def cache_file(folder: store.StrPath, source: Source, tokenizer: Tokenizer, tags: object) -> Path:
+def cache_file(
+    folder: store.StrPath, source: Source, tokenizer: Tokenizer, tags: object, *, as_documents: bool
+) -> Path:
     """Named after everything that the tokens depend on, so that a changed file or tokenizer gets a new one."""
     paths, described = source.paths(), with_tokenizer(store.Saved(""), tokenizer)
     if paths is None or not all(map(can_reread, paths)):
@@ -71,9 +74,10 @@ def cache_file(folder: store.StrPath, source: Source, tokenizer: Tokenizer, tags
         __version__,
         files,
         list(source.columns),
-        source.read_options.encoding,
-        source.read_options.header,
-        tags is None,
+        asdict(source.read_options),
+        # Documents are read a column at a time and other texts a row at a time, and tags are matched by order.
+        as_documents and bool(source.columns),
+        repr(tags),
         described.settings,
         described.strings,
     ]

@@ -88,7 +88,7 @@ def train(
     # Each trainer is imported after its data is read, so that a mistake in a file does not wait for torch.
     match checked:
         case PairsOptions():
-            examples = Examples.collect(source.pairs_or_texts())
+            examples = Examples.collect(source.pairs_or_texts(checked.labels))
             from polysim.training.pairs import train_pairs
 
             return train_pairs(examples, splitter, checked, start, checkpoints, progress)
@@ -101,7 +101,10 @@ def train(
 
     from polysim.vectorizers.counts import VECTORIZERS
 
-    return VECTORIZERS[str(method)](splitter, **asdict(checked)).fit(source.texts())
+    parameters = asdict(checked)
+    if parameters.get("norm") == "none":
+        parameters["norm"] = None
+    return VECTORIZERS[str(method)](splitter, **parameters).fit(source.texts())
 
 
 def _train_on_words(
@@ -118,6 +121,8 @@ def _train_on_words(
     from polysim.training.reading import cache_file, spooled
     from polysim.training.vocabulary import Vocabulary
 
+    if cache is not None and isinstance(tags, Iterator):
+        tags = list(tags)  # they are read again, to name the cache
     text_tags: list[list[str]] = []
     if has_tags := isinstance(options, DmOptions):
         known, documents = start and start.vocabulary, source.documents(tags, start.documents.keys if start else ())
@@ -125,7 +130,7 @@ def _train_on_words(
     else:
         known, texts = start and start.words, source.texts()
     tokenizer, texts = fit_if_needed(tokenizer, texts)
-    cached = None if cache is None else cache_file(cache, source, tokenizer, tags)
+    cached = None if cache is None else cache_file(cache, source, tokenizer, tags, as_documents=has_tags)
     with spooled(texts, tokenizer, options, cached, shown) as spool:
         options = options.suited_to(spool.words, known.counts if known else None)
         vocabulary = Vocabulary.of(spool, options, known)
