@@ -39,16 +39,12 @@ class Entries:
         return len(self._rows)
 
     def read(self, rows: Ints) -> dict[int, Entry]:
-        with reporting_damage("This index"):
-            parsed = parse_json(b"[%b]" % b",".join(self._bytes(rows)), "a row")
-            if len(parsed) != len(rows) or not _are_entries(parsed):
-                raise DamageError("a row is not an id, a text and columns")
-        return dict(zip(rows.tolist(), map(Entry._make, parsed), strict=True))
+        return dict(zip(rows.tolist(), map(Entry._make, self._parse(rows)), strict=True))
 
     def ids(self) -> list[str | int]:
         starts = range(0, len(self), _ROWS_AT_A_TIME)
-        batches = (self.read(np.arange(start, min(start + _ROWS_AT_A_TIME, len(self)))) for start in starts)
-        return [entry.id for batch in batches for entry in batch.values()]
+        batches = (self._parse(np.arange(start, min(start + _ROWS_AT_A_TIME, len(self)))) for start in starts)
+        return [fields[0] for batch in batches for fields in batch]
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -70,6 +66,14 @@ class Entries:
     @classmethod
     def _of_bytes(cls, rows: list[bytes]) -> Self:
         return cls(Ragged.from_lengths(np.frombuffer(b"".join(rows), np.uint8), list(map(len, rows))))
+
+    def _parse(self, rows: Ints) -> list[Any]:
+        """The id, text and columns of each row."""
+        with reporting_damage("This index"):
+            parsed: list[Any] = parse_json(b"[%b]" % b",".join(self._bytes(rows)), "a row")
+            if len(parsed) != len(rows) or not _are_entries(parsed):
+                raise DamageError("a row is not an id, a text and columns")
+        return parsed
 
     def _bytes(self, rows: Ints) -> Iterator[bytes]:
         data, offsets = self._rows.values.data, self._rows.offsets
