@@ -32,9 +32,7 @@ def report_training_on(device: torch.device, shown: bool | None) -> None:
         say(f"training on {describe(device)}", shown)
 
 
-def choose_device(
-    name: str, gpus: Sequence[str] = ("cuda", "mps"), *, prefer_gpu: bool = True, to_train: bool = False
-) -> torch.device:
+def choose_device(name: str, gpus: Sequence[str] = ("cuda", "mps")) -> torch.device:
     """The device that a user's `name` stands for, once it has been seen to work.
 
     `auto` is the first of `gpus` that is present and passes a trial, and otherwise the CPU. Any other
@@ -43,7 +41,7 @@ def choose_device(
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d{1,2})?", str(name)):
         raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
     if name == "auto":
-        return _first_working_gpu((("cuda",) if to_train else gpus) if prefer_gpu else ())
+        return _first_working_gpu(gpus)
     device = torch.device(str(name))
     if device.type == "cpu":
         return device

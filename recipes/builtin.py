@@ -55,7 +55,9 @@ def prepare(train: Path, scratch: Path) -> list[Path]:
     files = {}
     for pattern, count in PAIRS.items():
         for path in sorted(train.glob(pattern)):
-            files[f"{path.parent.name}-{path.stem}"] = sample(read(path), count)
+            rows = [line.split("\t") for line in sample(read(path), count)]
+            # Some rows have a contradiction as a third text, which this stage does not use.
+            files[f"{path.parent.name}-{path.stem}"] = ["\t".join(row[:2]) for row in rows]
     for name, (count, shortest, longest) in SENTENCES.items():
         paragraphs = read(train / "text" / f"{name}.txt.xz")
         sentences = (part for line in paragraphs for part in split_sentences(line))

@@ -16,6 +16,7 @@ _ENGLISH = """
     updated amount quantity qty cost ticket issue priority owner department order inquiry request response reply
     reason abstract headline passage paragraph document doc context prompt tweet post utterance intent sentiment term
     definition keyword original value first last full en ja jp ko kr eng jpn kor english japanese korean
+    pos neg hard duplicate is match paraphrase entailment contradiction
 """
 _JAPANESE = """
     英語 日本語 韓国語 文 文章 本文 原文 訳文 単語 スコア テキスト 内容 質問 回答 件名 商品 製品 番号 カテゴリ

@@ -8,6 +8,8 @@ from itertools import chain, islice, product, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from polysim.corpus.labelled_pairs import Example, read_examples_from_file, read_examples_from_rows
 from polysim.corpus.read_options import AUTOMATIC, ReadOptions
 from polysim.corpus.reader import as_id, read_examples, read_named_records, read_tagged
@@ -15,7 +17,7 @@ from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt
 from polysim.files import can_reread, files_in
 from polysim.store import StrPath
-from polysim.tokenization.tokenizer import check_many
+from polysim.tokenization.tokenizer import as_many
 
 Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Any] | Mapping[str, Any]]
 Tags: TypeAlias = str | Iterable[str | int] | Iterable[Iterable[str | int]]
@@ -62,17 +64,18 @@ class Source:
         """For each file its pairs or, if it has only one column, its texts. `labels` is one of `LABEL_KINDS`."""
         paths = self.paths()
         if paths is None:
+            if isinstance(self.corpus, np.ndarray) and self.corpus.shape[1:] > (1,):  # each row is a pair
+                self.corpus = self.corpus.tolist()
             yield read_examples_from_rows(self._items(), labels)
         else:
             for path in paths:
                 yield read_examples_from_file(path, self.columns, self.read_options, labels)
 
     def _items(self) -> Iterable[Any]:
-        check_many(self.corpus)
         if self.columns or self.read_options != AUTOMATIC:
             raise PolysimError("columns, encoding and header apply only to a corpus in files. Remove them.")
-        assert isinstance(self.corpus, Iterable)
-        return self.corpus
+        corpus: Any = self.corpus
+        return as_many(corpus)
 
     def paths(self) -> list[Path] | None:
         items: Any = [Path(self.corpus)] if isinstance(self.corpus, str | os.PathLike) else self.corpus

@@ -41,7 +41,7 @@ def evaluate_retrieval(
 
     index = Index(model, tokenizer=tokenizer)
     index.add(corpus.texts, ids)
-    results = index.search_each(relevant, k)
+    results = index.search_each(list(relevant), k)
     discounts = 1 / np.log2(np.arange(min(k, len(ids))) + 2)
     ndcg, recall = [], []
     for wanted, hits in zip(relevant.values(), results, strict=True):
