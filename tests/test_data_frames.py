@@ -39,8 +39,6 @@ USES = {
     "labels": lambda texts: polysim.LabelEncoder().fit_transform(texts).tolist(),
     "one-hot": lambda texts: polysim.OneHotEncoder().fit(texts).vocabulary_,
     "tokenizer": lambda texts: polysim.get_tokenizer("pieces").fit(texts).batch(texts),
-}
-ONLY_CHECKED = {
     "encode": lambda texts: polysim.load("builtin").encode(texts).tolist(),
     "index": indexed,
     "train": lambda texts: polysim.train(texts, "lsa", vector_size=2).words.keys,
@@ -60,9 +58,9 @@ def test_one_column_stands_for_its_rows(use):
     assert USES[use](pa.chunked_array([TEXTS])) == expected
 
 
-@pytest.mark.parametrize("use", USES | ONLY_CHECKED)
+@pytest.mark.parametrize("use", USES)
 def test_a_series_is_its_texts_and_two_columns_are_refused(use):
-    run = (USES | ONLY_CHECKED)[use]
+    run = USES[use]
     assert run(pd.Series(TEXTS, index=["shape", "columns", "to_pylist", 7])) == run(pl.Series(TEXTS)) == run(TEXTS)
     for table in [*(make({"text": TEXTS, "note": TEXTS}) for make in TABLES.values()), {"id": "a text"}]:
         with pytest.raises(PolysimError, match=r"Expected a list of texts.*Pass the"):

@@ -251,5 +251,8 @@ def test_other_columns_keep_their_types(tmp_path, cli):
     assert cells["b_when"] == datetime.datetime(2024, 1, 2, 3, 4)
     assert "35.68123621" in (tmp_path / "out.csv").read_text("utf-8")
 
+    assert cli("index", right, "-m", "bm25", "-o", tmp_path / "index").code == 0
+    (hit,) = json.loads(cli("search", tmp_path / "index", "tea", "--json").out)
+    assert hit["columns"] == {"when": "2024-01-02 03:04:00", "stock": 7}
     assert cli("dedupe", right, "-o", tmp_path / "clean.jsonl").code == 0
     assert json.loads((tmp_path / "clean.jsonl").read_text("utf-8"))["stock"] == 7

@@ -66,4 +66,4 @@ def _add_files(index: Index, options: Namespace, *, name_file: bool) -> None:
             raise PolysimError(
                 f"{path} has no ids, so --replace cannot tell which rows it updates. Make the index anew, or use --add."
             )
-        index.add(collection.records, replace=options.replace, progress=not options.quiet)
+        index.add(collection.typed_records(dates_as_text=True), replace=options.replace, progress=not options.quiet)

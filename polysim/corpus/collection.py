@@ -1,5 +1,6 @@
 """Whole files in memory, for the commands that work on all of their rows and report them by the user's own ids."""
 
+import datetime
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from polysim.files import VerbatimText, files_in, read_verbatim
 BY_LINE = "line"
 
 _ID_NAME = re.compile(r"(?:.*[ _-])?(?:id|no\.?|number|key|sku|code)|[a-z]+id|.*(?:番号|コード|id|번호|코드)")
+_DATES_AND_TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _SPACE = re.compile(r"\s")
 
 
@@ -74,15 +76,18 @@ class Collection:
     def texts(self) -> list[str]:
         return [record.text for record in self.records]
 
-    def typed_records(self) -> list[Record]:
+    def typed_records(self, *, dates_as_text: bool = False) -> list[Record]:
         """The records, with the numbers, dates and nulls of their other columns as such and not as strings."""
         if all(file.format not in ("jsonl", "xlsx") for file in self.files):
             return self.records
         rows = (row for file in self.files for row in file.whole_rows())
-        return [
-            record._replace(columns={name: row[name] for name in record.columns if name in row})
-            for record, row in zip(self.records, rows, strict=True)
-        ]
+        typed = []
+        for record, row in zip(self.records, rows, strict=True):
+            columns = {name: row[name] for name in record.columns if name in row}
+            if dates_as_text:
+                columns |= {name: record.columns[name] for name in columns if isinstance(row[name], _DATES_AND_TIMES)}
+            typed.append(record._replace(columns=columns))
+        return typed
 
     def column(self, column: str | int) -> list[str]:
         return [cell for file in self.files for cell in file.column(column)]

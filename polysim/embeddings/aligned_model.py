@@ -19,7 +19,7 @@ from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.store.checks import get, get_choice
 from polysim.text import SCRIPT_NAMES, Script, main_script
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, as_many
 
 _CONCEPT = re.compile("/c/([a-z-]+)/([^/]+)")
 _SCRIPT_SAMPLE = 1000  # words
@@ -116,7 +116,7 @@ class AlignedModel(Model):
 
     def _route(self, texts: Iterable[Text], language: str | None) -> tuple[list[Text], dict[str, list[int]]]:
         """The texts, and which of them go to each space."""
-        check_many(texts)
+        texts = as_many(texts)
         listed = list(texts)
         if language is not None:
             self.space(language)

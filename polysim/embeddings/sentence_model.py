@@ -22,7 +22,7 @@ from polysim.store import Saved
 from polysim.store.checks import get, get_list, get_number
 from polysim.text import Script, link_name
 from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, as_many
 
 if TYPE_CHECKING:
     from polysim.embeddings.bulk_encoding import BulkEncoder
@@ -62,8 +62,7 @@ class SentenceModel(Model):
         return f"<SentenceModel: {rows:,} words and n-grams x {dimensions}, {self.tokenizer.label}>"
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        check_many(texts)
-        texts = list(texts)
+        texts = list(as_many(texts))
         if strings := self._worth_compiling(texts):
             return unit_rows(self._bulk_encoder.sums(strings, self.tokenizer))  # type: ignore[no-any-return]
         corpus = self.token_ids(texts)

@@ -18,7 +18,7 @@ from polysim.ragged import Floats
 from polysim.store import Saved
 from polysim.text import Script, normalize_all
 from polysim.tokenization.building import get_tokenizer
-from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, check_many, list_texts
+from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike, as_many, list_texts
 
 __all__ = ["PREFIX", "TransformerModel"]
 
@@ -222,6 +222,6 @@ def _input_module(network: Any, task: str | None) -> Any:
 
 
 def _as_strings(texts: Iterable[Text]) -> list[str]:
-    check_many(texts)
+    texts = as_many(texts)
     joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in texts)
     return normalize_all(list_texts(joined))

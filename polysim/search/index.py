@@ -24,7 +24,7 @@ from polysim.search.postings import Postings
 from polysim.search.retrievers import Parts, Retriever
 from polysim.store import Saved, StrPath
 from polysim.store.checks import get_count
-from polysim.tokenization.tokenizer import TokenizerLike, check_many, list_texts
+from polysim.tokenization.tokenizer import TokenizerLike, as_many, list_texts
 
 _PART_TYPES: dict[str, type[Part]] = {
     "entries": Entries,
@@ -291,8 +291,7 @@ class Index:
             return self._row_of_id
 
     def _entries(self, texts: Any, ids: Any, columns: Any) -> list[Entry]:
-        check_many(texts)
-        texts = list(texts)
+        texts = list(as_many(texts))
         if texts and all(isinstance(text, Record) for text in texts):
             ids = [record.id for record in texts] if ids is None else ids
             columns = [record.columns for record in texts] if columns is None else columns

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "polysim.json"
 LOCK = ".polysim.lock"
 INDEX, CHECKPOINT = "index", "checkpoint"  # the kinds that are not models; the second is also the name of its folder

@@ -67,9 +67,7 @@ class Checkpoints:
         every = min(self._every, _WORTH_SAVING) if is_last else self._every
         return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= every)
 
-    def restore(
-        self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any] | None = None
-    ) -> store.Saved | None:
+    def restore(self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any]) -> store.Saved | None:
         """The state to go on from, if any.
 
         Args:
@@ -90,9 +88,7 @@ class Checkpoints:
                 name: tuple(shape) for name, shape in shapes.items()
             }:
                 raise DamageError("its tables are of other sizes")
-            position = get(saved.settings, "position", dict)
-            if start is not None:
-                _check_position(position, start)
+            _check_position(get(saved.settings, "position", dict), start)
         self._saved = None
         return saved
 

@@ -223,7 +223,11 @@ def _fit(
         examples.plain,
     ]
     data += [examples.labelled.pairs, examples.labelled.targets]
-    if saved := checkpoints.restore(lambda: digest(*data), {name: tensor.shape for name, tensor in state.items()}):
+    if saved := checkpoints.restore(
+        lambda: digest(*data),
+        {name: tensor.shape for name, tensor in state.items()},
+        {"steps": 0, "loss": 0.0, "losses": []},
+    ):
         done, total, losses = (saved.settings["position"][name] for name in ("steps", "loss", "losses"))
         for name, tensor in state.items():
             tensor.copy_(torch.tensor(saved.arrays[name]))

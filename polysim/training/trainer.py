@@ -128,7 +128,9 @@ class Trainer:
                 "The ranks have different corpora or options. Give each the same files, options and kind of device."
             )
         at, tables = _Position(), dict(zip(("inputs", "outputs"), self._tables(), strict=True))
-        if saved := self._run.checkpoints.restore(digest, {name: table.shape for name, table in tables.items()}):
+        if saved := self._run.checkpoints.restore(
+            digest, {name: table.shape for name, table in tables.items()}, asdict(at)
+        ):
             at = _Position(**saved.settings["position"])
             for name, table in tables.items():
                 table.copy_(torch.tensor(saved.arrays[name]))
