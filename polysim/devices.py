@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import torch
 
+from polysim.cores import openmp_threads
 from polysim.errors import PolysimError, notify, unknown_name
 from polysim.memory import SMALLER_TABLES, aligned_zeros
 from polysim.progress import say
@@ -130,7 +131,7 @@ def put_rows(table: torch.Tensor, rows: Ints, values: Floats) -> None:
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(openmp_threads(count))
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import importlib.util
 import numbers
 import os
 import sys
@@ -63,6 +64,16 @@ def check_count(name: str, value: object, at_least: int = 1) -> None:
 def check_number(name: str, value: object, at_least: float, at_most: float) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not at_least <= float(value) <= at_most:
         raise PolysimError(f"{name} must be a number from {at_least:g} to {at_most:,g}, not {value!r}.")
+
+
+def has_torch() -> bool:
+    """Whether torch is installed, which a lean install leaves out. This does not take the time to import it."""
+    return importlib.util.find_spec("torch") is not None
+
+
+def check_has_torch(what: str) -> None:
+    if not has_torch():
+        raise PolysimError(f"{what} needs PyTorch, which is not installed. Run: pip install torch")
 
 
 def excerpt(text: object, length: int = 40) -> str:

@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim.cores import available_cores
+from polysim.cores import available_cores, limited_threads
 from polysim.memory import check_fits
 from polysim.metrics import dot_products
 from polysim.ragged import Floats, Ints
@@ -84,8 +85,10 @@ def best_of(
         return int(block.stop - block.start)
 
     if threads == 1:
-        for first in range(0, queries, height):
-            advance(search(first))
+        # BLAS spreads a large product over threads of its own.
+        with limited_threads() if queries * candidates >= _THREADS_FROM else nullcontext():
+            for first in range(0, queries, height):
+                advance(search(first))
         return best
     pool = ThreadPoolExecutor(threads)
     with _thread_pools().limit(limits=1, user_api="blas"):

@@ -76,6 +76,15 @@ def test_an_english_model_is_not_multilingual(model):
         polysim.similarity("I like apples", "나는 사과를 좋아해요", model=model)
 
 
+def test_a_teacher_works_where_no_cache_can_be_written(tmp_path, model):
+    from polysim.training.teacher import Teacher
+
+    (tmp_path / "cache").touch()  # a file in the folder's place stops even root
+    with pytest.warns(polysim.PolysimWarning, match="POLYSIM_CACHE"):
+        teacher = Teacher(f"hf:{SMALL_TRANSFORMER}", "cpu", False)
+    assert np.allclose(teacher.label(["a cat"]), model.encode(["a cat"]), atol=1e-3)
+
+
 def test_distilling_from_plain_text_and_the_cache(cli, tmp_path, model):
     command = [
         "train",

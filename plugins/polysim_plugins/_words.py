@@ -5,6 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
+
+import polysim
 
 KANJI = "\u3005-\u3007\u303b\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 HIRAGANA = "\u3041-\u3096\u3099\u309a\u309d-\u309fー"
@@ -40,6 +43,18 @@ def split_by_script(text: str) -> list[tuple[str, str, str]]:
 
 def split_into_words(text: str) -> list[str]:
     return [part for part, _, _ in split_by_script(text)]
+
+
+def import_icu(tokenizer: str) -> Any:
+    try:
+        import icu
+    except ImportError as error:
+        raise polysim.PolysimError(
+            f"The {tokenizer} tokenizer needs ICU ({error}), which has no wheel for Python 3.15 or for macOS before "
+            "15. Choose another tokenizer, such as phrases, or install a C++ compiler and ICU's headers and run: "
+            "pip install PyICU"
+        ) from error
+    return icu
 
 
 def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 import polysim
 from polysim_plugins._runs import SPACE, Array, Spans, kinds_of, runs, stretches_with
-from polysim_plugins._words import cut_at_icu_boundaries
+from polysim_plugins._words import cut_at_icu_boundaries, import_icu
 
 # A break iterator holds its text and cannot be pickled, so each thread has its own.
 _thread = threading.local()
@@ -19,8 +19,7 @@ class Icu:
     splits_on_whitespace = True
 
     def __init__(self) -> None:
-        import icu
-
+        icu = import_icu("icu")
         self.version = f"ICU {icu.ICU_VERSION}"
 
     def __call__(self, text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Korean morphemes from kiwipiepy."""
 
 import functools
+import os
 import re
 import threading
 from collections.abc import Sequence
@@ -29,16 +30,21 @@ class Kiwi(Analyser):
         super().__init__("kiwi", ["kiwipiepy", "kiwipiepy_model"], lemmas, pos)
 
     def analyse(self, pieces: list[str]) -> list[list[Morpheme]]:
+        if not pieces:
+            return []
         with _engine_in_use:
-            analysed = _load().tokenize(pieces) if pieces else []
+            engine, loaded_in = _load()
+            # A batch goes to the engine's threads, which a forked child does not have.
+            analysed = engine.tokenize(pieces) if loaded_in == os.getpid() else map(engine.tokenize, pieces)
             return [[Morpheme(one.start, one.end, one.lemma, one.tag) for one in found] for found in analysed]
 
 
 @functools.cache
-def _load() -> Any:
+def _load() -> tuple[Any, int]:
+    """The engine, and the id of the process that loaded it."""
     import kiwipiepy
 
-    return kiwipiepy.Kiwi(load_multi_dict=False)  # those names span spaces, and slow the start
+    return kiwipiepy.Kiwi(load_multi_dict=False), os.getpid()  # those names span spaces, and slow the start
 
 
 @polysim.hookimpl

@@ -5,7 +5,7 @@ import types
 from pathlib import Path
 
 import polysim
-from polysim_plugins._words import cut_at_icu_boundaries
+from polysim_plugins._words import cut_at_icu_boundaries, import_icu
 
 
 class Polyglot:
@@ -17,8 +17,8 @@ class Polyglot:
     sees = "cased"  # the tagger and the language detector were trained on cased text
 
     def __init__(self, language: str = "auto") -> None:
+        icu = import_icu("polyglot")
         try:
-            import icu
             import polyglot.tokenize
         except ImportError as error:
             raise polysim.PolysimError(
@@ -48,7 +48,13 @@ class Polyglot:
 
     @staticmethod
     def _detect(text: str) -> str:
-        import pycld2
+        try:
+            import pycld2
+        except ImportError as error:
+            raise polysim.PolysimError(
+                "polyglot needs pycld2 to tell a text's language. Name it, as in polyglot:language=en, or run, with "
+                "a C++ compiler installed: pip install pycld2"
+            ) from error
 
         printable = "".join(character if character.isprintable() else " " for character in text)
         _, _, guesses = pycld2.detect(printable, bestEffort=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from polysim.corpus.reader import as_id
-from polysim.errors import PolysimError, UnknownWordError, check_count
+from polysim.errors import PolysimError, UnknownWordError, check_count, check_has_torch
 from polysim.metrics import METRICS, unit_rows
 from polysim.ragged import Floats
 from polysim.topk import top_k
@@ -125,6 +125,7 @@ class NamedVectors:
 
     def to_torch(self, *, freeze: bool = True) -> "torch.nn.Embedding":
         """A copy as an `nn.Embedding`, whose row for a key is `index[key]`."""
+        check_has_torch("to_torch")
         import torch
 
         return torch.nn.Embedding.from_pretrained(torch.tensor(self.vectors), freeze=freeze)  # type: ignore[no-untyped-call, no-any-return]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from polysim.cores import limited_threads
 from polysim.corpus.token_ids import Text
 from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, default_prompts
 from polysim.embeddings.transformer_loading import PREFIX, load_network
@@ -176,6 +177,7 @@ class TransformerModel(Model):
             start += len(batch)
         return vectors
 
+    @limited_threads()
     def _run(self, parts: list[Part], task: str | None, prompt: str) -> Floats:
         network = self._network
         encode = {None: network.encode, "query": network.encode_query, "document": network.encode_document}[task]
@@ -190,6 +192,7 @@ class TransformerModel(Model):
             )
         return vectors
 
+    @limited_threads()
     def _token_vectors(self, text: str) -> Floats:
         """A row for each token that the network is given, scaled so that the rows add up to the text's vector."""
         tokens, prompt = self._tokens[None], self._default_prompt

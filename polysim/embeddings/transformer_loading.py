@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from polysim.errors import PolysimError
+from polysim.cores import limited_threads
+from polysim.errors import PolysimError, check_has_torch
 
 PREFIX = "hf:"
 
@@ -17,6 +18,7 @@ _LOADING = threading.Lock()  # loading changes settings of torch and transformer
 
 def load_network(name: str, device: str, offline: bool) -> Any:
     """The `SentenceTransformer` called `name`, on the device that `device` stands for."""
+    check_has_torch("A transformer")
     with _LOADING:
         try:
             from sentence_transformers import SentenceTransformer
@@ -32,7 +34,7 @@ def load_network(name: str, device: str, offline: bool) -> Any:
         chosen = choose_device(device)
         # Weights of the wrong shape are let through here, so that `_check_weights` can name them.
         lenient = {"ignore_mismatched_sizes": True}
-        with _quietly():
+        with _quietly(), limited_threads():
             try:
                 network = SentenceTransformer(name, device="cpu", local_files_only=offline, model_kwargs=lenient)
             except Exception as error:  # only the library runs here, and it raises many kinds

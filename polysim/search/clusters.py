@@ -1,13 +1,17 @@
 """Approximate search with faiss: vectors are clustered, and a query looks only in the nearest clusters."""
 
+import importlib
 import math
+import os
+import sys
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polysim.errors import DamageError, PolysimError
+from polysim.cores import limited_threads
+from polysim.errors import DamageError, PolysimError, has_torch
 from polysim.ragged import Floats, Ints
 from polysim.store import Saved
 from polysim.topk import top_k
@@ -18,6 +22,16 @@ _PROBED_SHARE = 1 / 16
 
 
 def import_faiss() -> Any:
+    """faiss, set up for this thread so that it can share a process with torch.
+
+    On macOS and Windows their wheels bring an OpenMP runtime each, and the second to start aborts the process unless
+    it is told not to, as scikit-learn also does. On macOS the threads of the runtime that was loaded second then
+    crash, so there torch is loaded first and faiss gets no threads.
+    """
+    if sys.platform in ("darwin", "win32"):
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+    if sys.platform == "darwin" and has_torch():
+        importlib.import_module("torch")
     try:
         import faiss
         import faiss.contrib.ivf_tools
@@ -26,6 +40,8 @@ def import_faiss() -> Any:
             f"Approximate search needs an extra ({error}). "
             'In your checkout of polysim, run: pip install ".[approximate]"'
         ) from error
+    if sys.platform == "darwin":
+        faiss.omp_set_num_threads(1)
     return faiss
 
 
@@ -77,7 +93,8 @@ class Clusters:
             lists, clusters = self._lists, len(self._assignment.centres)
         probed = min(clusters, probes or max(16, int(_PROBED_SHARE * clusters)))
         chosen = import_faiss().SearchParametersIVF(nprobe=probed)
-        return lists.search(queries, count, params=chosen)[1]  # type: ignore[no-any-return]
+        with limited_threads():
+            return lists.search(queries, count, params=chosen)[1]  # type: ignore[no-any-return]
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -109,7 +126,8 @@ def _learn_centres(vectors: Floats, count: int) -> Floats:
         max_points_per_centroid=_SAMPLE_EACH,
         min_points_per_centroid=1,
     )
-    means.train(vectors)
+    with limited_threads():
+        means.train(vectors)
     return means.centroids  # type: ignore[no-any-return]
 
 
@@ -120,5 +138,6 @@ def _build_lists(vectors: Floats, assignment: _Assignment) -> Any:
     centres.add(assignment.centres)
     lists = faiss.IndexIVFScalarQuantizer(centres, size, len(assignment.centres), half, dot, False)
     lists.is_trained = True
-    faiss.contrib.ivf_tools.add_preassigned(lists, np.ascontiguousarray(vectors), assignment.homes.astype(np.int64))
+    with limited_threads():
+        faiss.contrib.ivf_tools.add_preassigned(lists, np.ascontiguousarray(vectors), assignment.homes.astype(np.int64))
     return lists

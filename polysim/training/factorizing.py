@@ -15,7 +15,7 @@ from polysim.corpus.token_ids import Text
 from polysim.embeddings.lsa_model import LsaModel
 from polysim.embeddings.word_model import WordModel
 from polysim.embeddings.words import WordVectors
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, has_torch
 from polysim.memory import SMALLER_TABLES, check_fits
 from polysim.metrics import unit_rows
 from polysim.ragged import Floats
@@ -78,7 +78,7 @@ def _right_singular_vectors(
 
 def _choose_gpu(options: LsaOptions | PpmiOptions, cells: int, shown: bool | None) -> "torch.device | None":
     """The GPU for the SVD, or None for the CPU, which needs no torch."""
-    if options.device == "cpu" or (options.device == "auto" and cells < _GPU_FROM):
+    if options.device == "cpu" or (options.device == "auto" and (cells < _GPU_FROM or not has_torch())):
         return None
     from polysim.devices import report_training_on, training_device
 

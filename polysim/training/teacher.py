@@ -4,13 +4,14 @@ import hashlib
 import os
 import re
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from polysim.embeddings.transformer import PREFIX, TransformerModel
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, notify
 from polysim.progress import Progress
 from polysim.ragged import Floats
 from polysim.text import Script
@@ -25,7 +26,9 @@ class Teacher:
             raise PolysimError(f"A teacher is a transformer, named as {PREFIX}NAME, not {name!r}.")
         self._model, self._shown = TransformerModel(name.removeprefix(PREFIX), device), shown
         label = re.sub(r"\W+", "-", name)[-60:].strip("-")
-        self._path = cache_folder() / f"{label}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.sqlite"
+        folder = _writable_cache_folder()
+        file_name = f"{label}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.sqlite"
+        self._path = folder / file_name if folder else ""  # for "", SQLite makes a temporary database
 
     def shares_space(self, a: Script, b: Script) -> bool:
         return self._model.shares_space(a, b)
@@ -33,7 +36,6 @@ class Teacher:
     def label(self, texts: list[str]) -> Floats:
         """A float16 row for each text."""
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with closing(sqlite3.connect(self._path, timeout=60)) as cache:
                 return self._label(texts, cache)
         except (OSError, sqlite3.Error) as error:
@@ -72,6 +74,18 @@ class Teacher:
 def cache_folder() -> Path:
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "polysim"
     return Path(os.environ.get("POLYSIM_CACHE") or base) / "teachers"
+
+
+def _writable_cache_folder() -> Path | None:
+    """None, with a notice, if nothing can be kept: the cache only saves time, so training goes on without it."""
+    try:
+        folder = cache_folder()
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError) as error:  # the second, if the user has no home folder
+        notify(f"The teacher's vectors cannot be cached ({error}). To keep them, set POLYSIM_CACHE to a folder.")
+        return None
+    return folder
 
 
 def _digest(text: str) -> bytes:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from polysim.cores import is_first_rank
+from polysim.cores import is_first_rank, limited_threads
 from polysim.corpus.read_options import ReadOptions
 from polysim.corpus.sources import Corpus, Source, Tags
 from polysim.corpus.token_ids import Text, fit_if_needed
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, check_has_torch
 from polysim.model import Model
 from polysim.store import StrPath
 from polysim.tokenization.building import get_tokenizer
@@ -40,6 +40,7 @@ _APPLIES_TO: dict[str, Any] = {
 }
 
 
+@limited_threads()
 def train(
     corpus: Corpus,
     method: str | None = None,
@@ -76,7 +77,10 @@ def train(
         if start
         else get_tokenizer(checked.default_tokenizer if tokenizer is None else tokenizer)
     )
+    if isinstance(checked, StepOptions | PairsOptions):
+        check_has_torch("Training")
     if isinstance(checked, TorchOptions) and checked.device not in ("auto", "cpu"):
+        check_has_torch(f"The device {checked.device}")
         from polysim.devices import choose_device
 
         choose_device(checked.device)  # before the corpus is read, which may take long
