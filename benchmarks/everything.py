@@ -12,7 +12,7 @@ from pathlib import Path
 import polysim
 from features import FEATURES, Feature
 from harness import POLYSIM, Run, parser, print_header, print_row, run_process, split_sentences, static_peer
-from polysim.corpus.reader import read_pairs
+from polysim.io.records import read_pairs
 
 SMALL = 1000  # sentences
 # None of these was used for tuning speed, which was done on Wikipedia.

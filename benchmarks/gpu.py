@@ -12,7 +12,7 @@ import torch
 
 import polysim
 from harness import parser, print_header, print_row, wikipedia, write_english, write_tokens
-from polysim.training import run, trainer
+from polysim.training.engine import runtime, trainer
 
 GENSIMS = {"sample": 1e-3, "alpha": 0.025}
 ON_A_GPU = [
@@ -52,10 +52,13 @@ def main() -> None:
     options, has_gpu = arguments.parse_args(), torch.cuda.is_available()
     if not options.no_tests:
         subprocess.run(
-            [sys.executable, "-m", "pytest", "-q", Path(__file__).parents[1] / "tests" / "test_gpu.py"], check=True
+            [sys.executable, "-m", "pytest", "-q", Path(__file__).parents[1] / "tests" / "kernels" / "test_gpu.py"],
+            check=True,
         )
     batches = (
-        nullcontext() if has_gpu else patch.object(run, "running", lambda *_: nullcontext(run.Run(on_device=True)))
+        nullcontext()
+        if has_gpu
+        else patch.object(runtime, "running", lambda *_: nullcontext(runtime.Run(on_device=True)))
     )
     with tempfile.TemporaryDirectory() as scratch:
         text = Path(scratch) / "text.txt"

@@ -4,75 +4,75 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from polysim.comparing import distance, distance_matrix, similarity, similarity_matrix
-    from polysim.corpus.reader import Record, read_records
-    from polysim.embeddings.aligned_model import AlignedModel
-    from polysim.embeddings.document_model import DocumentModel
-    from polysim.embeddings.lsa_model import LsaModel
-    from polysim.embeddings.named_vectors import NamedVectors
-    from polysim.embeddings.sentence_model import SentenceModel
-    from polysim.embeddings.word_model import WordModel
-    from polysim.embeddings.words import WordVectors
+    from polysim._utils.unicode import Script, is_punctuation, script_runs, to_jamo
+    from polysim.compare.explain import Explanation, WordMatch, explain
+    from polysim.compare.similarity import distance, distance_matrix, similarity, similarity_matrix
     from polysim.errors import PolysimError, PolysimWarning, UnknownWordError
     from polysim.evaluation.evaluate import evaluate
     from polysim.evaluation.result import Evaluation
-    from polysim.explaining import Explanation, WordMatch, explain
-    from polysim.foreign.exporting import export
+    from polysim.formats.exporting import export
+    from polysim.io.records import Record, read_records
+    from polysim.linkage.dedupe import Deduplication, Duplicate, Group, dedupe
+    from polysim.linkage.match import Match, Matching, match
     from polysim.loading import load
-    from polysim.model import Model
+    from polysim.models.base import Model
+    from polysim.models.doc2vec.model import DocumentModel
+    from polysim.models.lsa import LsaModel
+    from polysim.models.sentence.model import SentenceModel
+    from polysim.models.vectorizers.bag_of_words import BowVectorizer, TfidfVectorizer
+    from polysim.models.vectorizers.cooccurrence import CooccurrenceVectorizer
+    from polysim.models.vectorizers.labels import LabelEncoder, OneHotEncoder
+    from polysim.models.word.aligned import AlignedModel
+    from polysim.models.word.model import WordModel
+    from polysim.models.word.named_vectors import NamedVectors
+    from polysim.models.word.word_vectors import WordVectors
     from polysim.plotting.heat_maps import heat_map
     from polysim.plotting.maps import plot
-    from polysim.search.deduplicating import Deduplication, Duplicate, Group, dedupe
     from polysim.search.index import Hit, Index
-    from polysim.search.matching import Match, Matching, match
-    from polysim.text import Script, is_punctuation, script_runs, to_jamo
-    from polysim.tokenization.building import get_tokenizer, tokenize
     from polysim.tokenization.contract import TokenizerContract
+    from polysim.tokenization.factory import get_tokenizer, tokenize
     from polysim.tokenization.hooks import Register, hookimpl
     from polysim.tokenization.registry import register_tokenizer
     from polysim.tokenization.tokenizer import Tokenizer
-    from polysim.training.aligning import align
-    from polysim.training.retrofitting import retrofit
+    from polysim.training.align import align
+    from polysim.training.retrofit import retrofit
     from polysim.training.train import train
-    from polysim.vectorizers.cooccurrence import CooccurrenceVectorizer
-    from polysim.vectorizers.counts import BowVectorizer, TfidfVectorizer
-    from polysim.vectorizers.labels import LabelEncoder, OneHotEncoder
 else:
     # Each name is imported on first use, so that a program pays only for what it needs.
     _MODULES = {
-        "comparing": "distance distance_matrix similarity similarity_matrix",
-        "corpus.reader": "Record read_records",
-        "embeddings.aligned_model": "AlignedModel",
-        "embeddings.document_model": "DocumentModel",
-        "embeddings.lsa_model": "LsaModel",
-        "embeddings.named_vectors": "NamedVectors",
-        "embeddings.sentence_model": "SentenceModel",
-        "embeddings.word_model": "WordModel",
-        "embeddings.words": "WordVectors",
+        "compare.similarity": "distance distance_matrix similarity similarity_matrix",
+        "io.records": "Record read_records",
+        "models.word.aligned": "AlignedModel",
+        "models.doc2vec.model": "DocumentModel",
+        "models.lsa": "LsaModel",
+        "models.word.named_vectors": "NamedVectors",
+        "models.sentence.model": "SentenceModel",
+        "models.word.model": "WordModel",
+        "models.word.word_vectors": "WordVectors",
         "errors": "PolysimError PolysimWarning UnknownWordError",
         "evaluation.evaluate": "evaluate",
         "evaluation.result": "Evaluation",
-        "explaining": "Explanation WordMatch explain",
-        "foreign.exporting": "export",
+        "compare.explain": "Explanation WordMatch explain",
+        "formats.exporting": "export",
         "loading": "load",
-        "model": "Model",
+        "models.base": "Model",
         "plotting.heat_maps": "heat_map",
         "plotting.maps": "plot",
-        "search.deduplicating": "Deduplication Duplicate Group dedupe",
+        "linkage.dedupe": "Deduplication Duplicate Group dedupe",
         "search.index": "Hit Index",
-        "search.matching": "Match Matching match",
-        "text": "Script is_punctuation script_runs to_jamo",
-        "tokenization.building": "get_tokenizer tokenize",
+        "linkage.match": "Match Matching match",
+        "_utils.unicode": "Script is_punctuation script_runs to_jamo",
+        "tokenization.factory": "get_tokenizer tokenize",
         "tokenization.contract": "TokenizerContract",
         "tokenization.hooks": "Register hookimpl",
         "tokenization.registry": "register_tokenizer",
         "tokenization.tokenizer": "Tokenizer",
-        "training.aligning": "align",
-        "training.retrofitting": "retrofit",
+        "training.align": "align",
+        "training.retrofit": "retrofit",
         "training.train": "train",
-        "vectorizers.cooccurrence": "CooccurrenceVectorizer",
-        "vectorizers.counts": "BowVectorizer TfidfVectorizer",
-        "vectorizers.labels": "LabelEncoder OneHotEncoder",
+        "models.vectorizers.cooccurrence": "CooccurrenceVectorizer",
+        "models.vectorizers.bag_of_words": "BowVectorizer TfidfVectorizer",
+        "models.vectorizers.labels": "LabelEncoder OneHotEncoder",
     }
 
     def __getattr__(name: str) -> object:

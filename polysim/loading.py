@@ -7,33 +7,33 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
-from polysim import store
+from polysim import persistence
 from polysim.corpus.token_ids import Text
-from polysim.embeddings.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
-from polysim.embeddings.transformer import PREFIX, TransformerModel
 from polysim.errors import PolysimError
-from polysim.model import Model
+from polysim.models.base import Model
+from polysim.models.transformer.model import PREFIX, TransformerModel
+from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.tokenization.tokenizer import TokenizerLike
 
-ModelLike: TypeAlias = Model | store.StrPath
+ModelLike: TypeAlias = Model | persistence.StrPath
 
 # Imported on demand, because the vectorizers bring SciPy, which is slow to import.
 _KINDS = {
-    "bow": "polysim.vectorizers.counts:BowVectorizer",
-    "tfidf": "polysim.vectorizers.counts:TfidfVectorizer",
-    "cooccurrence": "polysim.vectorizers.cooccurrence:CooccurrenceVectorizer",
-    "words": "polysim.embeddings.word_model:WordModel",
-    "documents": "polysim.embeddings.document_model:DocumentModel",
-    "lsa": "polysim.embeddings.lsa_model:LsaModel",
-    "sentences": "polysim.embeddings.sentence_model:SentenceModel",
-    "aligned": "polysim.embeddings.aligned_model:AlignedModel",
+    "bow": "polysim.models.vectorizers.bag_of_words:BowVectorizer",
+    "tfidf": "polysim.models.vectorizers.bag_of_words:TfidfVectorizer",
+    "cooccurrence": "polysim.models.vectorizers.cooccurrence:CooccurrenceVectorizer",
+    "words": "polysim.models.word.model:WordModel",
+    "documents": "polysim.models.doc2vec.model:DocumentModel",
+    "lsa": "polysim.models.lsa:LsaModel",
+    "sentences": "polysim.models.sentence.model:SentenceModel",
+    "aligned": "polysim.models.word.aligned:AlignedModel",
 }
 _BUILTIN = Path(__file__).parent / "builtin"
 FITTED_ON_THE_SPOT = ("bow", "tfidf")
 
 
 def load(
-    model: store.StrPath,
+    model: persistence.StrPath,
     *,
     tokenizer: TokenizerLike | None = None,
     device: str = "auto",
@@ -65,7 +65,7 @@ def load(
     if prompts != NO_PROMPTS_GIVEN and not names_transformer(model):
         raise takes_no_prompts(model)
     if not _is_pretrained(model) and os.path.exists(model) and not os.path.isdir(model):
-        from polysim.foreign.importing import Importer
+        from polysim.formats.importing import Importer
 
         return Importer(Path(model), tokenizer, limit, encoding, languages).load()
     if (limit, encoding, languages) != (None, None, None):
@@ -81,16 +81,16 @@ def load(
             f"There is no model {os.fspath(model)!r}. Give builtin, hf:NAME, the folder that `polysim train` "
             "made, a file of word vectors or, to compare and evaluate, bow or tfidf."
         )
-    saved = store.load(model, verify=model != _BUILTIN)
-    with store.reporting_damage(model):
-        if saved.kind == store.CHECKPOINT:
+    saved = persistence.load(model, verify=model != _BUILTIN)
+    with persistence.reporting_damage(model):
+        if saved.kind == persistence.CHECKPOINT:
             raise PolysimError(f"{Path(model)} is a checkpoint, not a model. Finish the run with --resume.")
-        if saved.kind == store.INDEX:
+        if saved.kind == persistence.INDEX:
             raise PolysimError(f"{Path(model)} is an index, not a model. Use it with `polysim search` or Index.open.")
         return model_from_saved(saved, tokenizer)
 
 
-def model_from_saved(saved: store.Saved, tokenizer: TokenizerLike | None) -> Model:
+def model_from_saved(saved: persistence.Saved, tokenizer: TokenizerLike | None) -> Model:
     if saved.kind not in _KINDS:
         raise PolysimError(f"This polysim does not know the kind of model {saved.kind!r}. Upgrade it to open that.")
     module, name = _KINDS[saved.kind].split(":")
@@ -111,7 +111,7 @@ def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[
     if _is_pretrained(model) and tokenizer is None:
         return _load_once(model)
     if model in FITTED_ON_THE_SPOT:
-        from polysim.vectorizers.counts import VECTORIZERS
+        from polysim.models.vectorizers.bag_of_words import VECTORIZERS
 
         return VECTORIZERS[str(model)](tokenizer or "ngram").fit_allowing_blanks(texts())
     return load(model, tokenizer=tokenizer)

@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from polysim.training.examples import split_sentences
+from polysim.training.pairs.examples import split_sentences
 
 TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 OPTIONS = "--max-vocab-size 165000 --precision int4 --epochs 5 --workers 1"

@@ -8,13 +8,13 @@ from conftest import CORPORA, SMALL_TRANSFORMER, run_python
 
 PROGRAM = """
 import multiprocessing, signal, sys
-import polysim, polysim.corpus.segments
+import polysim, polysim.corpus.parallel_tokenization
 
 en, ko = (open(f"{sys.argv[1]}/{name}.txt", encoding="utf-8").read().splitlines() for name in ("en", "ko"))
 builtin, transformer, kiwi = polysim.load("builtin"), polysim.load(sys.argv[2]), polysim.get_tokenizer("kiwi")
 documents = polysim.train(en, "pv-dm", epochs=1, workers=2)
 words = polysim.train(en, epochs=1, vector_size=16, workers=1)
-polysim.corpus.segments._HELP_AFTER = 0
+polysim.corpus.parallel_tokenization._HELP_AFTER = 0
 
 
 def approximate():

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from polysim import store
+from polysim import persistence
 from polysim.cli import arguments
 from polysim.cli.output import print_records
 from polysim.corpus.labels import LABEL_KINDS
 from polysim.errors import PolysimError
-from polysim.training.aligning import align
+from polysim.training.align import align
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    store.check_destination(options.output)
+    persistence.check_destination(options.output)
     models = options.model
     if options.languages:
         names = options.languages.split(",")

@@ -5,13 +5,13 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from polysim.corpus.read_options import ReadOptions
 from polysim.errors import PolysimError
+from polysim.io.read_options import ReadOptions
 
 if TYPE_CHECKING:  # so that each command imports only the models that it uses
-    from polysim.embeddings.document_model import DocumentModel
-    from polysim.embeddings.words import WordVectors
-    from polysim.model import Model
+    from polysim.models.base import Model
+    from polysim.models.doc2vec.model import DocumentModel
+    from polysim.models.word.word_vectors import WordVectors
 
 
 READABLE = "a text on each line, or a .csv, .tsv, .jsonl or .xlsx table; a folder of those; or - for standard input"

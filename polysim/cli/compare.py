@@ -10,13 +10,13 @@ import numpy as np
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, print_table, printable, to_json
-from polysim.comparing import Comparer
-from polysim.corpus.reader import Pair, read_pairs
+from polysim.compare.explain import Explanation, explain
+from polysim.compare.similarity import Comparer
 from polysim.errors import PolysimError
-from polysim.explaining import Explanation, explain
-from polysim.files import can_reread
+from polysim.io.files import can_reread
+from polysim.io.records import Pair, read_pairs
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, load, resolve
-from polysim.metrics import METRICS, get_metric
+from polysim.scoring.metrics import METRICS, get_metric
 
 _BATCH_ROWS = 8192
 
@@ -97,7 +97,7 @@ def _compare_pairs(options: Namespace) -> None:
     comparer, model = _prepare(options, all_texts)
     scored = _scored(comparer, pairs)
     if options.output:
-        from polysim.corpus.writing import write_records
+        from polysim.io.writers import write_records
 
         names = ["file", "line", "a", "b", "score"][not options.pairs.is_dir() :]
         rows = ((str(pair.file), pair.line, pair.a, pair.b, score)[-len(names) :] for pair, score in scored)

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from polysim import store
+from polysim import persistence
 from polysim.cli import arguments
-from polysim.files import check_file
+from polysim.io.files import check_file
 from polysim.loading import load
 
 
@@ -22,6 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     check_file(options.file)
-    store.check_destination(options.output)
+    persistence.check_destination(options.output)
     chosen = {name: getattr(options, name) for name in ("tokenizer", "limit", "languages", "encoding")}
     load(options.file, **chosen).save(options.output)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.cli.output import check_not_input, check_output, emit, say
-from polysim.corpus.collection import read_collection
-from polysim.corpus.writing import check_cleaned_name, write_without
 from polysim.errors import PolysimError
-from polysim.search.deduplicating import THRESHOLD, Duplicate, dedupe
+from polysim.io.collection import read_collection
+from polysim.io.writers import check_cleaned_name, write_without
+from polysim.linkage.dedupe import THRESHOLD, Duplicate, dedupe
 
 _NAMES = ("group", "id", "action", "score", "differs", "text")
 

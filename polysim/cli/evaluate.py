@@ -11,13 +11,13 @@ from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, print_records
-from polysim.embeddings.prompts import takes_no_prompts
 from polysim.errors import PolysimError, check_choice
 from polysim.evaluation.evaluate import TASKS, evaluate
 from polysim.evaluation.result import Evaluation
-from polysim.files import can_reread, files_in
+from polysim.io.files import can_reread, files_in
 from polysim.loading import FITTED_ON_THE_SPOT, load, names_transformer
-from polysim.model import Model
+from polysim.models.base import Model
+from polysim.models.transformer.prompts import takes_no_prompts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
     files, names = options.files, options.model or ["hybrid" if options.task == "retrieval" else "builtin"]
     by_name: Callable[[str], bool] = FITTED_ON_THE_SPOT.__contains__
     if options.task == "retrieval":
-        from polysim.search.choosing import names_retriever as by_name
+        from polysim.search.factory import names_retriever as by_name
 
         if len(files) % 2:
             raise PolysimError("retrieval takes files in twos: a corpus, then its queries.")
@@ -103,7 +103,7 @@ def _load(name: str, options: Namespace) -> Model:
 
 def _load_hybrid(name: str, options: Namespace) -> Any:
     """A retriever, which `evaluate` hands to its index. The name alone would lose the device and the prompts."""
-    from polysim.search.choosing import hybrid_with
+    from polysim.search.factory import hybrid_with
 
     return hybrid_with(_load(name.removeprefix("hybrid:"), options), options.tokenizer)
 

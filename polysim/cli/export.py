@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.cli.output import check_not_input
-from polysim.foreign.exporting import FORMATS, export
+from polysim.formats.exporting import FORMATS, export
 from polysim.loading import load
 
 

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from polysim import store
+from polysim import persistence
 from polysim.cli import arguments
 from polysim.cli.output import say
-from polysim.corpus.collection import read_collection
 from polysim.errors import PolysimError
+from polysim.io.collection import read_collection
 from polysim.search.index import Index
 
 
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if not options.files and not options.remove:
         raise PolysimError("Give the files to index, or --remove and some ids.")
-    store.check_destination(options.output, store.INDEX)
+    persistence.check_destination(options.output, persistence.INDEX)
     prompts = {"query_prompt": options.query_prompt, "document_prompt": options.document_prompt}
     if not (options.add or options.replace or options.remove):
         index = Index(

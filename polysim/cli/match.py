@@ -9,10 +9,10 @@ from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, say, with_columns
-from polysim.corpus.collection import read_collection
-from polysim.corpus.reader import Record
 from polysim.errors import PolysimError
-from polysim.search.matching import MARGIN, THRESHOLD, Match, match
+from polysim.io.collection import read_collection
+from polysim.io.records import Record
+from polysim.linkage.match import MARGIN, THRESHOLD, Match, match
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, printable, to_json
-from polysim.embeddings.named_vectors import NamedVectors, Neighbors, Term
 from polysim.errors import PolysimError, check_count, excerpt, notify
 from polysim.loading import load
-from polysim.metrics import unit_rows
+from polysim.models.word.named_vectors import NamedVectors, Neighbors, Term
+from polysim.scoring.metrics import unit_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from polysim.errors import PolysimError
-from polysim.files import split_sheet
-from polysim.store import StrPath
+from polysim.io.files import split_sheet
+from polysim.persistence import StrPath
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # users' text must not drive the terminal
 _LONGEST_SHOWN = 60  # columns of a text in a table on a terminal
@@ -49,7 +49,7 @@ def print_records(records: Sequence[Mapping[str, Cell]], as_json: bool) -> None:
 def emit(records: Sequence[Mapping[str, Any]], options: Namespace, names: Sequence[str] = ()) -> None:
     """Write or print records, as the options of `arguments.add_results` say. `names` head a file with no rows."""
     if options.output:
-        from polysim.corpus.writing import write_records
+        from polysim.io.writers import write_records
 
         write_records(options.output, _names(records) or names, records)
     elif not options.json and sys.stdout.isatty():
@@ -61,7 +61,7 @@ def emit(records: Sequence[Mapping[str, Any]], options: Namespace, names: Sequen
 def check_output(options: Namespace, inputs: Iterable[StrPath]) -> None:
     """Before the work, not after."""
     if options.output:
-        from polysim.corpus.writing import check_table_name
+        from polysim.io.writers import check_table_name
 
         if options.json:
             raise PolysimError("--json prints the results, and they are to go to a file. For JSON, name it .jsonl.")
@@ -84,7 +84,7 @@ def say(options: Namespace, summary: str) -> None:
 
 def with_columns(record: dict[str, Any], columns: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The user's own columns, renamed where one has the name of a result."""
-    from polysim.corpus.writing import own_values
+    from polysim.io.writers import own_values
 
     for name, value in own_values(columns).items():
         name = f"{prefix}{name}"

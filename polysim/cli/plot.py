@@ -5,8 +5,8 @@ from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.cli.output import check_not_input, say
-from polysim.corpus.collection import Collection, read_collection
 from polysim.errors import PolysimError, check_count
+from polysim.io.collection import Collection, read_collection
 from polysim.loading import load
 from polysim.plotting.maps import METHODS, plot
 

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from polysim import store
+from polysim import persistence
 from polysim.cli import arguments
-from polysim.training.retrofitting import retrofit
+from polysim.training.retrofit import retrofit
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,6 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    store.check_destination(options.output)
+    persistence.check_destination(options.output)
     chosen = {name: getattr(options, name) for name in ("strength", "iterations", "languages", "encoding", "header")}
     retrofit(options.model, options.files, progress=not options.quiet, **chosen).save(options.output)

@@ -6,8 +6,8 @@ from typing import Any
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, with_columns
-from polysim.corpus.collection import read_collection
 from polysim.errors import PolysimError, excerpt, notify
+from polysim.io.collection import read_collection
 from polysim.search.index import Index
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from polysim.cli import arguments
 from polysim.cli.output import printable, to_json
-from polysim.corpus.reader import read_records
 from polysim.errors import PolysimError
+from polysim.io.records import read_records
 from polysim.loading import load
-from polysim.tokenization.building import get_tokenizer
+from polysim.tokenization.factory import get_tokenizer
 
 _TEXTS_AT_A_TIME = 4096
 

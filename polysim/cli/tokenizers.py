@@ -7,7 +7,7 @@ from polysim.cli import arguments
 from polysim.cli.output import print_records
 from polysim.errors import PolysimError
 from polysim.tokenization import registry
-from polysim.tokenization.building import get_tokenizer, required_options
+from polysim.tokenization.factory import get_tokenizer, required_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from polysim import store
+from polysim import persistence
+from polysim._utils.cores import is_first_rank
 from polysim.cli import arguments
 from polysim.cli.output import say
-from polysim.cores import is_first_rank
 from polysim.errors import PolysimError
 from polysim.training.options import METHODS, declared, every_option
 from polysim.training.train import train
@@ -48,9 +48,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     distributed = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ  # as torchrun sets them
-    saves, checkpoint = not distributed or is_first_rank(), options.output / store.CHECKPOINT
+    saves, checkpoint = not distributed or is_first_rank(), options.output / persistence.CHECKPOINT
     if saves:
-        store.check_destination(options.output)  # before the work, not after
+        persistence.check_destination(options.output)  # before the work, not after
     if options.cache and options.cache.resolve().is_relative_to(options.output.resolve()):
         raise PolysimError("The cache holds all of your text, and a model's folder gets passed on. Put it elsewhere.")
     model = train(
@@ -71,7 +71,7 @@ def run(options: Namespace) -> None:
     )
     if saves:
         model.save(options.output)
-        store.discard_checkpoint(checkpoint)
+        persistence.discard_checkpoint(checkpoint)
         say(options, f"saved the model to {options.output}")
 
 

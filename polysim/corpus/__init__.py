@@ -1,1 +1,1 @@
-"""From users' files and texts to token ids."""
+"""Turns the texts that a model is given into token ids, vocabularies and counts."""

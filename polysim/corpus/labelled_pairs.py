@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from polysim.corpus.labels import LEAST_MATCH, is_missing, label_value, rating_scale
 from polysim.corpus.pair_layout import Column, Layout, LayoutFinder
-from polysim.corpus.read_options import ReadOptions
-from polysim.corpus.reader import _whole_rows
-from polysim.corpus.tables import open_table
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
+from polysim.io.read_options import ReadOptions
+from polysim.io.records import _whole_rows
+from polysim.io.tables import open_table
 
 
 class LabelledPair(NamedTuple):

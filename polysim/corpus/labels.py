@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-from polysim.corpus.rows import parse_number
-from polysim.text import normalize
+from polysim._utils.unicode import normalize
+from polysim.io.delimited import parse_number
 
 LABEL_KINDS = ("binary", "ratings", "triplets", "none")  # the values of the option `labels`
 LEAST_MATCH = 0.8  # a pair with this target or more, such as 4 out of 5, means the same

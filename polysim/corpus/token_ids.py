@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from polysim.ragged import Floats, Ints, Ragged
-from polysim.tokenization.indexer import Indexer, batches
-from polysim.tokenization.indexer import Text as Text
+from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim.tokenization.id_encoder import Indexer, batches
+from polysim.tokenization.id_encoder import Text as Text
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.tokenizer import Tokenizer
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from polysim._utils.ragged import Floats, Ints
 from polysim.corpus.token_ids import TokenIds
 from polysim.errors import PolysimError
-from polysim.ragged import Floats, Ints
 
 
 class NoTokensError(PolysimError):

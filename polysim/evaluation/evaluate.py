@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from polysim.corpus.read_options import ReadOptions
-from polysim.corpus.reader import read_pairs
 from polysim.errors import PolysimError, check_choice, check_count
 from polysim.evaluation.result import Evaluation
 from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
 from polysim.evaluation.thresholds import evaluate_thresholds
 from polysim.evaluation.words import evaluate_analogies, evaluate_words, read_analogies
-from polysim.files import as_path
+from polysim.io.files import as_path
+from polysim.io.read_options import ReadOptions
+from polysim.io.records import read_pairs
 from polysim.loading import ModelLike, resolve
-from polysim.store import StrPath
+from polysim.persistence import StrPath
 from polysim.tokenization.tokenizer import TokenizerLike
 
 TASKS = ("sts", "translation", "words", "analogies", "retrieval", "threshold")

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from polysim.corpus.collection import Collection, read_collection
-from polysim.corpus.column_names import fold_name
-from polysim.corpus.read_options import ReadOptions
 from polysim.errors import PolysimError, excerpt
 from polysim.evaluation.result import Evaluation
+from polysim.io.collection import Collection, read_collection
+from polysim.io.column_names import fold_name
+from polysim.io.read_options import ReadOptions
 from polysim.loading import ModelLike
 from polysim.search.index import Index
 from polysim.tokenization.tokenizer import TokenizerLike

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from polysim.across_scripts import Crossings
-from polysim.corpus.reader import Pair
+from polysim._utils.ragged import Floats
 from polysim.evaluation.result import Evaluation, correlations
-from polysim.metrics import METRICS, Rows, unit_rows
-from polysim.model import Model
-from polysim.ragged import Floats
-from polysim.topk import top_k
+from polysim.io.records import Pair
+from polysim.models.base import Model
+from polysim.models.calibration import Crossings
+from polysim.scoring.metrics import METRICS, Rows, unit_rows
+from polysim.scoring.top_k import top_k
 
 
 def texts_of(pairs: list[Pair]) -> list[str]:

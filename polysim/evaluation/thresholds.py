@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim.corpus.reader import Pair
+from polysim._utils.ragged import Floats
 from polysim.errors import PolysimError
 from polysim.evaluation.result import Evaluation, Threshold
 from polysim.evaluation.sentences import cosines, texts_of
-from polysim.model import Model
-from polysim.ragged import Floats
+from polysim.io.records import Pair
+from polysim.models.base import Model
 
 _SHOWN = np.arange(2, 20) / 20
 

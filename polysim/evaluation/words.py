@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from polysim.corpus.read_options import ReadOptions
-from polysim.corpus.reader import Pair
-from polysim.corpus.tables import open_contents, parse_table
-from polysim.embeddings.sentence_model import SentenceModel
-from polysim.embeddings.words import WordVectors
+from polysim._utils.ragged import Ints
+from polysim._utils.unicode import main_script
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.evaluation.sentences import texts_of
-from polysim.files import files_in
-from polysim.metrics import Rows, squared_norms, unit_rows
-from polysim.model import Model
-from polysim.ragged import Ints
-from polysim.text import main_script
-from polysim.topk import top_k
+from polysim.io.files import files_in
+from polysim.io.read_options import ReadOptions
+from polysim.io.records import Pair
+from polysim.io.tables import open_contents, parse_table
+from polysim.models.base import Model
+from polysim.models.sentence.model import SentenceModel
+from polysim.models.word.word_vectors import WordVectors
+from polysim.scoring.metrics import Rows, squared_norms, unit_rows
+from polysim.scoring.top_k import top_k
 
 
 def read_analogies(path: Path, read_options: ReadOptions) -> list[list[str]]:

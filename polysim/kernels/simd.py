@@ -14,7 +14,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from polysim.kernels.compiling import inlined
+from polysim.kernels.jit import inlined
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim import store
+from polysim import persistence
+from polysim._utils.ragged import Floats, Ints
 from polysim.errors import PolysimError
-from polysim.files import as_path
-from polysim.ragged import Floats, Ints
+from polysim.io.files import as_path
 
 INK, FAINT_INK = "#1f2933", "#66727f"
 
@@ -77,11 +77,11 @@ def short_label(text: str, width: int) -> str:
     return line
 
 
-def drawing_path(file: store.StrPath) -> Path:
+def drawing_path(file: persistence.StrPath) -> Path:
     path = as_path(file)
     if path.suffix.lower() not in (".html", ".htm", ".svg", ".png"):
         raise PolysimError(f"The name {path} does not say what to draw. End it in .html, .svg or .png.")
-    store.check_file_destination(path)
+    persistence.check_file_destination(path)
     return path
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from polysim.comparing import Comparer
+from polysim._utils.ragged import Floats
+from polysim.compare.similarity import Comparer
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike
-from polysim.metrics import Metric, get_metric
+from polysim.persistence import StrPath
 from polysim.plotting.chart import drawing_path, is_page
-from polysim.ragged import Floats
-from polysim.store import StrPath
-from polysim.tokenization.tokenizer import TokenizerLike, list_texts
+from polysim.scoring.metrics import Metric, get_metric
+from polysim.tokenization.inputs import list_texts
+from polysim.tokenization.tokenizer import TokenizerLike
 
 _MOST_TEXTS = 200
 

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from polysim.across_scripts import SCRIPTS, scripts_of
-from polysim.cores import limited_threads
+from polysim._utils.cores import limited_threads
+from polysim._utils.progress import Progress
+from polysim._utils.ragged import Floats
 from polysim.errors import PolysimError, check_choice, check_count, excerpt, notify
 from polysim.loading import ModelLike, default_model, resolve
-from polysim.metrics import Rows, unit_rows
+from polysim.models.calibration import SCRIPTS, scripts_of
+from polysim.persistence import StrPath
 from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
-from polysim.progress import Progress
-from polysim.ragged import Floats
-from polysim.search.encoded import Encoded
-from polysim.store import StrPath
-from polysim.tokenization.tokenizer import TokenizerLike, list_texts
+from polysim.scoring.metrics import Rows, unit_rows
+from polysim.search.dense import Encoded
+from polysim.tokenization.inputs import list_texts
+from polysim.tokenization.tokenizer import TokenizerLike
 
 METHODS = ("tsne", "pca")
 

@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from polysim import store
+from polysim import persistence
+from polysim._utils.ragged import Floats
 from polysim.plotting.chart import Chart, heat_colours, ink_on, short_label
-from polysim.ragged import Floats
 
 _ASSETS = Path(__file__).parent
 
@@ -58,7 +58,7 @@ def _write(path: Path, title: str, body: str, script: str) -> None:
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         f"<title>{escape(title)}</title>\n<style>\n{_asset('page.css')}</style>\n</head>\n<body>\n{body}\n</body>\n</html>\n"
     )
-    with store.replacing(path) as partial:
+    with persistence.replacing(path) as partial:
         partial.write_bytes(page.encode(errors="backslashreplace"))
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from polysim import store
+from polysim import persistence
+from polysim._utils.ragged import Floats
 from polysim.plotting.chart import FAINT_INK, INK, Chart, heat_colours, ink_on, short_label
 from polysim.plotting.fonts import VIEWERS_FONTS, families_for
-from polysim.ragged import Floats
 
 _MAP_INCHES = 8
 _CAPTION_POINTS = 8
@@ -114,7 +114,7 @@ def _figure(path: Path, inches: tuple[float, float], texts: Iterable[str]) -> It
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # `families_for` has told
         figure = Figure(figsize=inches, dpi=160 if max(inches) < 20 else 80)
         yield figure
-        with store.replacing(path) as partial:
+        with persistence.replacing(path) as partial:
             format, undated = ("png", None) if is_png else ("svg", {"Date": None})
             figure.savefig(
                 partial, format=format, bbox_inches="tight", pad_inches=0.3, facecolor="white", metadata=undated

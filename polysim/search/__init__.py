@@ -1,1 +1,1 @@
-"""Work on whole collections of texts: searching, deduplicating and matching."""
+"""Indexes, and the ways in which they rank texts for a query."""

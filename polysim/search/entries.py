@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from polysim._utils.ragged import Ints, Ragged
 from polysim.errors import DamageError, PolysimError
-from polysim.ragged import Ints, Ragged
-from polysim.store import Saved, reporting_damage, to_json
-from polysim.store.checks import parse_json
+from polysim.persistence import Saved, reporting_damage, to_json
+from polysim.persistence.validation import parse_json
 
 _ROWS_AT_A_TIME = 10_000
 _FIELD_TYPES: tuple[set[type], ...] = ({str, int}, {str}, {dict})  # of an Entry, as JSON gives them back

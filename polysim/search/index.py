@@ -9,22 +9,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polysim import store
-from polysim.corpus.reader import Record, as_id
-from polysim.embeddings.prompts import Prompts
+from polysim import persistence
+from polysim._utils.progress import Progress
 from polysim.errors import DamageError, PolysimError, check_count, excerpt, notify
+from polysim.io.records import Record, as_id
 from polysim.loading import ModelLike
-from polysim.progress import Progress
-from polysim.search.choosing import HYBRID, choose_retriever, retriever_from_saved, retriever_to_saved
-from polysim.search.clusters import Clusters
-from polysim.search.encoded import Encoded
+from polysim.models.transformer.prompts import Prompts
+from polysim.persistence import Saved, StrPath
+from polysim.persistence.validation import get_count
+from polysim.search.approximate import Clusters
+from polysim.search.dense import Encoded
 from polysim.search.entries import Entries, Entry
+from polysim.search.factory import HYBRID, choose_retriever, retriever_from_saved, retriever_to_saved
+from polysim.search.inverted_index import Postings
 from polysim.search.parts import Part
-from polysim.search.postings import Postings
 from polysim.search.retrievers import Parts, Retriever
-from polysim.store import Saved, StrPath
-from polysim.store.checks import get_count
-from polysim.tokenization.tokenizer import TokenizerLike, as_many, list_texts
+from polysim.tokenization.inputs import as_many, list_texts
+from polysim.tokenization.tokenizer import TokenizerLike
 
 _PART_TYPES: dict[str, type[Part]] = {
     "entries": Entries,
@@ -57,7 +58,7 @@ class Index:
         document_prompt: The same, for each text that is added.
     """
 
-    _versions: store.KnownVersions  # what `save` needs to tell whether this copy is stale
+    _versions: persistence.KnownVersions  # what `save` needs to tell whether this copy is stale
 
     def __init__(
         self,
@@ -69,7 +70,7 @@ class Index:
         document_prompt: str | None = None,
     ) -> None:
         retriever = choose_retriever(model, tokenizer, approximate, Prompts(query_prompt, document_prompt))
-        self._begin(retriever, [], 0, store.KnownVersions())
+        self._begin(retriever, [], 0, persistence.KnownVersions())
 
     def __len__(self) -> int:
         with self._state_lock:
@@ -84,13 +85,13 @@ class Index:
         parts = self._parts()
         return iter(parts["entries"].ids() if parts else [])
 
-    def __getstate__(self) -> tuple[Retriever, list[Parts], int, store.KnownVersions]:
+    def __getstate__(self) -> tuple[Retriever, list[Parts], int, persistence.KnownVersions]:
         """Locks cannot be pickled or copied, so a copy gets its own."""
         with self._state_lock:
             parts = self._parts()
             return self._retriever, [parts] if parts else [], self._added, self._versions
 
-    def __setstate__(self, state: tuple[Retriever, list[Parts], int, store.KnownVersions]) -> None:
+    def __setstate__(self, state: tuple[Retriever, list[Parts], int, persistence.KnownVersions]) -> None:
         self._begin(*state)
 
     def __repr__(self) -> str:
@@ -187,14 +188,14 @@ class Index:
                 last saved to it. Without it that is an error, because their changes would be lost.
         """
         # The rows are read under the folder's lock, so that of two threads the later one saves the later rows.
-        with store.locked(folder, store.INDEX):
+        with persistence.locked(folder, persistence.INDEX):
             if not overwrite and self._versions.is_stale(folder):
                 raise PolysimError(
                     f"The index in {Path(folder)} has changed since this copy was opened or saved, so nothing was "
                     "saved. Make your changes again inside `with Index.edit(folder) as index:`, or discard the "
                     "other changes with save(folder, overwrite=True)."
                 )
-            version = store.save(folder, self._to_saved())
+            version = persistence.save(folder, self._to_saved())
             with self._state_lock:
                 self._versions = self._versions.updated(folder, version)
 
@@ -204,9 +205,9 @@ class Index:
 
         `tokenizer` takes the place of one that is gone, and `model` names a transformer that is not in the cache.
         """
-        saved = store.load(folder, store.INDEX)
-        with store.reporting_damage(folder):
-            if saved.kind != store.INDEX:
+        saved = persistence.load(folder, persistence.INDEX)
+        with persistence.reporting_damage(folder):
+            if saved.kind != persistence.INDEX:
                 raise PolysimError(
                     f"{Path(folder)} is a model, not an index. Make one with `polysim index FILE -m {folder}`."
                 )
@@ -222,7 +223,9 @@ class Index:
             if "vectors" in parts:
                 retriever.check_fit(parts)  # type: ignore[union-attr]
         index = cls.__new__(cls)
-        index._begin(retriever, [parts] if size else [], added, store.KnownVersions().updated(folder, saved.version))
+        index._begin(
+            retriever, [parts] if size else [], added, persistence.KnownVersions().updated(folder, saved.version)
+        )
         return index
 
     @classmethod
@@ -239,13 +242,15 @@ class Index:
             tokenizer: As for `open`.
             model: As for `open`.
         """
-        store.check_is_saved(folder, store.INDEX)
-        with store.locked(folder, store.INDEX):
+        persistence.check_is_saved(folder, persistence.INDEX)
+        with persistence.locked(folder, persistence.INDEX):
             index = cls.open(folder, tokenizer=tokenizer, model=model)
             yield index
             index.save(folder)
 
-    def _begin(self, retriever: Retriever, batches: list[Parts], added: int, versions: store.KnownVersions) -> None:
+    def _begin(
+        self, retriever: Retriever, batches: list[Parts], added: int, versions: persistence.KnownVersions
+    ) -> None:
         self._retriever, self._batches, self._added = retriever, batches, added
         self._versions = versions
         self._removed: list[int] = []
@@ -257,7 +262,7 @@ class Index:
 
     def _to_saved(self) -> Saved:
         with self._state_lock:
-            saved = Saved(store.INDEX, {"added": self._added, "rows": len(self)})
+            saved = Saved(persistence.INDEX, {"added": self._added, "rows": len(self)})
             parts = self._parts() if len(self) else {}
         if "clusters" in parts:
             parts["clusters"].settle(parts["vectors"].rows)

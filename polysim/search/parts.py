@@ -6,8 +6,8 @@ Joining and thinning make a new part and leave the old one as it was, since othe
 from collections.abc import Sequence
 from typing import Protocol, Self
 
-from polysim.ragged import Ints
-from polysim.store import Saved
+from polysim._utils.ragged import Ints
+from polysim.persistence import Saved
 
 
 class Part(Protocol):

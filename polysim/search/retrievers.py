@@ -6,17 +6,17 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from polysim.across_scripts import Crossings
+from polysim._utils.ragged import Floats, Ints
 from polysim.corpus.token_ids import to_token_ids
 from polysim.errors import DamageError
-from polysim.model import Model
-from polysim.ragged import Floats, Ints
-from polysim.search.clusters import Clusters
-from polysim.search.details import codes_in
-from polysim.search.encoded import Encoded
-from polysim.search.postings import Postings
+from polysim.linkage.differences import codes_in
+from polysim.models.base import Model
+from polysim.models.calibration import Crossings
+from polysim.scoring.top_k import Best, best_of
+from polysim.search.approximate import Clusters
+from polysim.search.dense import Encoded
+from polysim.search.inverted_index import Postings
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.topk import Best, best_of
 
 Parts: TypeAlias = dict[str, Any]
 Advance: TypeAlias = Callable[[int], None]

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import ClassVar
 
-from polysim import store
+from polysim import persistence
 from polysim.errors import PolysimWarning
-from polysim.tokenization.building import get_tokenizer
-from polysim.tokenization.indexer import FEWEST_FOR_SPANS
-from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.factory import get_tokenizer
+from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS
+from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 _TEXTS = [
@@ -89,8 +89,8 @@ class TokenizerContract:
     def test_a_saved_model_gets_it_back(self) -> None:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("error", PolysimWarning)
-            store.save(folder, with_tokenizer(store.Saved("tokenizer"), self._split))
-            restored = restore_tokenizer(store.load(folder), None if self._split.name else self._split)
+            persistence.save(folder, with_tokenizer(persistence.Saved("tokenizer"), self._split))
+            restored = restore_tokenizer(persistence.load(folder), None if self._split.name else self._split)
         _expect(restored.batch(_TEXTS), self._split.batch(_TEXTS), "After saving and loading it differs")
 
     @cached_property

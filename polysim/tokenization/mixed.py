@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from polysim._utils.unicode import Script, script_runs
 from polysim.errors import PolysimError, check_choice
-from polysim.store import Saved
-from polysim.text import Script, script_runs
-from polysim.tokenization.building import build, get_tokenizer
+from polysim.persistence import Saved
+from polysim.tokenization.factory import build, get_tokenizer
 from polysim.tokenization.hooks import Register, hookimpl
-from polysim.tokenization.saving import restore_tokenizer, with_tokenizer
+from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike
 
 _OPTION_OF: dict[Script, str] = {"japanese": "ja", "hangul": "ko", "other": "other"}

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from polysim.errors import PolysimError
-from polysim.files import check_file, read_lines
-from polysim.tokenization.tokenizer import list_texts
+from polysim.io.files import check_file, read_lines
+from polysim.tokenization.inputs import list_texts
 
 _ENGLISH = """a about am an and are as at be been being but by did do does for from had has have he her him his i if
 in into is it its me my of on or our she so than that the their them then there these they this those to was we were

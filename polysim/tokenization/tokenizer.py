@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from polysim import text as unicode
+from polysim._utils import unicode
+from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError, check_choice, excerpt
-from polysim.ragged import Ragged
 from polysim.tokenization.hooks import Split
-from polysim.tokenization.indexer import FEWEST_FOR_SPANS, Indexer, batches
+from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS, Indexer, batches
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.inputs import check_many as check_many
 from polysim.tokenization.inputs import list_texts as list_texts

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim import store
+from polysim import persistence
 from polysim.errors import DamageError, PolysimError, check_number, notify
-from polysim.store.checks import check_names, get, get_count, get_list
+from polysim.persistence.validation import check_names, get, get_count, get_list
 
 _FREE_TO_CHANGE = ("workers", "device", "merge_every")
 _WORTH_SAVING = 60  # seconds of work
@@ -26,7 +26,7 @@ class Checkpoints:
 
     def __init__(
         self,
-        folder: store.StrPath | None = None,
+        folder: persistence.StrPath | None = None,
         every: float = 600,
         resume: bool | None = None,
         described: dict[str, Any] | None = None,
@@ -34,15 +34,15 @@ class Checkpoints:
         check_number("checkpoint_every", every, 0, 1e9)
         self._folder, self._every = None if folder is None else Path(folder), every
         self._described = {name: value for name, value in (described or {}).items() if name not in _FREE_TO_CHANGE}
-        self._saved: store.Saved | None = None
+        self._saved: persistence.Saved | None = None
         self._signal: int | None = None
         self._last = time.monotonic()
         if self._folder is None:
             if resume:
                 raise PolysimError("resume needs the folder of the checkpoint. Give it as checkpoint.")
             return
-        store.check_destination(self._folder, store.CHECKPOINT)
-        if not (self._folder / store.MANIFEST).exists():
+        persistence.check_destination(self._folder, persistence.CHECKPOINT)
+        if not (self._folder / persistence.MANIFEST).exists():
             if resume:
                 notify(f"There is no checkpoint in {self._folder}, so the run starts from the beginning.")
         elif resume is None:
@@ -51,7 +51,7 @@ class Checkpoints:
                 "--no-resume (resume=True or False in Python)."
             )
         elif resume:
-            self._saved = store.load(self._folder, store.CHECKPOINT)
+            self._saved = persistence.load(self._folder, persistence.CHECKPOINT)
             self._check_options(self._saved)
 
     @property
@@ -67,7 +67,9 @@ class Checkpoints:
         every = min(self._every, _WORTH_SAVING) if is_last else self._every
         return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= every)
 
-    def restore(self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any]) -> store.Saved | None:
+    def restore(
+        self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any]
+    ) -> persistence.Saved | None:
         """The state to go on from, if any.
 
         Args:
@@ -78,7 +80,7 @@ class Checkpoints:
         self._corpus, saved = corpus, self._saved
         if saved is None:
             return None
-        with store.reporting_damage(str(self._folder)):
+        with persistence.reporting_damage(str(self._folder)):
             if get(saved.settings, "corpus", str) != corpus():
                 raise PolysimError(
                     f"The checkpoint in {self._folder} was made from another corpus. Give the same files in the same "
@@ -97,7 +99,7 @@ class Checkpoints:
         assert self._folder
         settings = {"options": self._described, "corpus": self._corpus(), "position": position}
         try:
-            store.save(self._folder, store.Saved(store.CHECKPOINT, settings, arrays=arrays))
+            persistence.save(self._folder, persistence.Saved(persistence.CHECKPOINT, settings, arrays=arrays))
         except PolysimError as error:
             notify(f"No checkpoint was saved. {error}")
         else:
@@ -137,13 +139,13 @@ class Checkpoints:
         """As if SIGTERM had come: another rank has had it."""
         self._signal = self._signal or signal.SIGTERM
 
-    def _check_options(self, saved: store.Saved) -> None:
-        with store.reporting_damage(str(self._folder)):
+    def _check_options(self, saved: persistence.Saved) -> None:
+        with persistence.reporting_damage(str(self._folder)):
             then = get(saved.settings, "options", dict)
         changed = [
             name
             for name in {**then, **self._described}
-            if store.to_json(then.get(name)) != store.to_json(self._described.get(name))
+            if persistence.to_json(then.get(name)) != persistence.to_json(self._described.get(name))
         ]
         if changed:
             name = changed[0]
@@ -168,5 +170,5 @@ def _check_position(position: dict[str, Any], start: dict[str, Any]) -> None:
 def digest(*parts: NDArray[Any] | list[str]) -> str:
     hashed = hashlib.sha256()
     for part in parts:
-        hashed.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else store.to_json(part))
+        hashed.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else persistence.to_json(part))
     return hashed.hexdigest()

@@ -8,13 +8,13 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
-from polysim.cores import available_cores
+from polysim._utils.cores import available_cores
+from polysim._utils.limits import MOST_DIMENSIONS
+from polysim._utils.ragged import Ints
 from polysim.corpus.labels import LABEL_KINDS
-from polysim.embeddings.pooling import POOLINGS
 from polysim.errors import PolysimError, check_choice, unknown_name
-from polysim.layout import MOST_DIMENSIONS
-from polysim.model import Model
-from polysim.ragged import Ints
+from polysim.models.base import Model
+from polysim.models.pooling import POOLINGS
 
 
 @dataclass(frozen=True)

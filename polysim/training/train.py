@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from polysim.cores import is_first_rank, limited_threads
-from polysim.corpus.read_options import ReadOptions
+from polysim._utils.cores import is_first_rank, limited_threads
 from polysim.corpus.sources import Corpus, Source, Tags
 from polysim.corpus.token_ids import Text, fit_if_needed
 from polysim.errors import PolysimError, check_has_torch
-from polysim.model import Model
-from polysim.store import StrPath
-from polysim.tokenization.building import get_tokenizer
+from polysim.io.read_options import ReadOptions
+from polysim.models.base import Model
+from polysim.persistence import StrPath
+from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.training.checkpoints import Checkpoints
-from polysim.training.examples import Examples
 from polysim.training.options import (
     METHODS,
     DmOptions,
@@ -29,7 +28,8 @@ from polysim.training.options import (
     TorchOptions,
     WordOptions,
 )
-from polysim.training.starting import start_from
+from polysim.training.pairs.examples import Examples
+from polysim.training.warm_start import start_from
 
 # The methods that each argument of `train` applies to.
 _APPLIES_TO: dict[str, Any] = {
@@ -81,7 +81,7 @@ def train(
         check_has_torch("Training")
     if isinstance(checked, TorchOptions) and checked.device not in ("auto", "cpu"):
         check_has_torch(f"The device {checked.device}")
-        from polysim.devices import choose_device
+        from polysim._utils.devices import choose_device
 
         choose_device(checked.device)  # before the corpus is read, which may take long
     if distributed and not is_first_rank():
@@ -93,17 +93,17 @@ def train(
     match checked:
         case PairsOptions():
             examples = Examples.collect(source.pairs_or_texts(checked.labels))
-            from polysim.training.pairs import train_pairs
+            from polysim.training.pairs.trainer import train_pairs
 
             return train_pairs(examples, splitter, checked, start, checkpoints, progress)
         case WordOptions():
             return _train_on_words(source, splitter, checked, start, tags, cache, checkpoints, distributed, progress)
         case LsaOptions():
-            from polysim.training.factorizing import train_lsa
+            from polysim.training.methods.svd import train_lsa
 
             return train_lsa(source.texts(), splitter, checked, progress)
 
-    from polysim.vectorizers.counts import VECTORIZERS
+    from polysim.models.vectorizers.bag_of_words import VECTORIZERS
 
     parameters = asdict(checked)
     if parameters.get("norm") == "none":
@@ -122,8 +122,8 @@ def _train_on_words(
     distributed: bool,
     shown: bool | None,
 ) -> Model:
-    from polysim.training.reading import cache_file, spooled
-    from polysim.training.vocabulary import Vocabulary
+    from polysim.training.engine.preprocessing import cache_file, spooled
+    from polysim.training.engine.vocabulary import Vocabulary
 
     if cache is not None and isinstance(tags, Iterator):
         tags = list(tags)  # they are read again, to name the cache
@@ -142,12 +142,12 @@ def _train_on_words(
     vocabulary.check_has_neighbours(fewest=1 if has_tags else 2)
 
     if isinstance(options, PpmiOptions):
-        from polysim.training.factorizing import train_ppmi
+        from polysim.training.methods.svd import train_ppmi
 
         return train_ppmi(vocabulary, tokenizer, options, shown)
-    from polysim.training.doc2vec import train_doc2vec
-    from polysim.training.run import running
-    from polysim.training.word2vec import train_word2vec
+    from polysim.training.engine.runtime import running
+    from polysim.training.methods.doc2vec import train_doc2vec
+    from polysim.training.methods.word2vec import train_word2vec
 
     assert isinstance(options, SkipGramOptions | DmOptions | GloveOptions)
     with running(options, checkpoints, distributed, shown) as run:
@@ -155,7 +155,7 @@ def _train_on_words(
             return train_word2vec(vocabulary, tokenizer, options, start, run)
         if isinstance(options, DmOptions):
             return train_doc2vec(vocabulary, text_tags, tokenizer, options, start, run)
-        from polysim.training.glove import train_glove
+        from polysim.training.methods.glove import train_glove
 
         return train_glove(vocabulary, tokenizer, options, run)
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import polysim
-from polysim.store import FORMAT_VERSION
+from polysim.persistence import FORMAT_VERSION
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 EN, JA, KO = ((CORPORA / f"{name}.txt").read_text("utf-8").splitlines()[:12] for name in ("en", "ja", "ko"))

@@ -1,0 +1,1 @@
+"""Scores texts against each other, and explains a score."""

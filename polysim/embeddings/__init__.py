@@ -1,1 +1,0 @@
-"""Dense vectors for words and sentences. Using them needs only NumPy."""

@@ -1,0 +1,1 @@
+"""Reads users' files as texts and tables, and writes results to them."""

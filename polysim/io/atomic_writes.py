@@ -1,0 +1,88 @@
+"""Writes a file so that it is either whole or not there, and explains a write that fails."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from polysim.errors import PolysimError, is_out_of_space
+from polysim.persistence.file_names import StrPath
+
+_Result = TypeVar("_Result")
+
+# Windows denies access to a file for the moment in which another process reads or replaces it.
+_PAUSES_WHEN_DENIED = (0.01, 0.03, 0.1, 0.3, 1.0) if sys.platform == "win32" else ()  # seconds
+
+
+@contextmanager
+def replacing(file: StrPath) -> Iterator[Path]:
+    """Give a scratch path to write to, which takes the place of `file` only if all goes well."""
+    path = Path(file)
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
+        with _reporting_failure_to_fill(path, path):
+            yield path
+        return
+    with partial_file(path.resolve().parent) as partial:
+        with _reporting_failure_to_fill(path, partial):
+            yield partial
+        with reporting_failure(path):
+            publish(partial, path.resolve())
+
+
+@contextmanager
+def reporting_failure(path: Path) -> Iterator[None]:
+    """Explain an OSError as a failure to write `path`. The block must do nothing but write there."""
+    try:
+        yield
+    except OSError as error:
+        raise _could_not_write(path, error) from error
+
+
+@contextmanager
+def partial_file(folder: Path) -> Iterator[Path]:
+    """A name for a file in the making, which is removed unless it is published."""
+    partial = folder / f".partial-{os.urandom(6).hex()}"
+    try:
+        yield partial
+    finally:
+        if os.path.exists(partial):
+            partial.unlink(missing_ok=True)
+
+
+def publish(partial: Path, final: Path) -> None:
+    with partial.open("rb+") as file:
+        os.fsync(file.fileno())
+    retry_if_denied(lambda: partial.replace(final))
+
+
+def retry_if_denied(action: Callable[[], _Result]) -> _Result:
+    for pause in _PAUSES_WHEN_DENIED:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(pause)
+    return action()
+
+
+@contextmanager
+def _reporting_failure_to_fill(path: Path, written: Path) -> Iterator[None]:
+    """The caller's block may also read files or run the user's code, and their errors pass through unchanged."""
+    try:
+        yield
+    except OSError as error:
+        if is_out_of_space(error) or str(error.filename) == str(written):
+            raise _could_not_write(path, error) from error
+        raise
+
+
+def _could_not_write(path: Path, error: OSError) -> PolysimError:
+    if is_out_of_space(error):
+        remedy = "Check the free space."
+    elif isinstance(error, PermissionError):
+        remedy = "Check its permissions, and that no other program has it open."
+    else:
+        remedy = "Check the path."
+    return PolysimError(f"Could not write {path}: {error.strerror or error}. Nothing was replaced. {remedy}")

@@ -1,0 +1,1 @@
+"""Draws training samples: context windows, negative samples, Huffman paths and co-occurrences."""

@@ -1,0 +1,1 @@
+"""Record linkage: finds duplicates in one collection, and partners in two."""

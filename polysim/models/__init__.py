@@ -1,0 +1,1 @@
+"""Models turn texts into vectors. Using one, other than a transformer, needs no torch."""

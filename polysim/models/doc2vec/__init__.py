@@ -1,0 +1,1 @@
+"""Doc2vec's document vectors, and inferring them for new texts."""

@@ -1,0 +1,1 @@
+"""The sentence model, in which languages share one space. The built-in model is one."""

@@ -1,0 +1,1 @@
+"""Transformers from the Hugging Face Hub, as polysim models."""

@@ -1,0 +1,1 @@
+"""Models made of word vectors, and the queries on those vectors."""

@@ -1,0 +1,31 @@
+"""Tells whether a folder was saved by someone else since an object was read from it."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from polysim.io.atomic_writes import reporting_failure
+from polysim.persistence.file_names import MANIFEST, StrPath, version_of
+
+
+@dataclass(frozen=True)
+class KnownVersions:
+    """For each folder that an object was opened from or saved to, the version that the folder had then."""
+
+    by_folder: dict[Path, str | None] = field(default_factory=dict)
+
+    def updated(self, folder: StrPath, version: str | None) -> "KnownVersions":
+        # Both spellings are kept, because a link may later be pointed at another folder.
+        names = [Path(folder).absolute(), Path(folder).resolve(), *self._names_of(folder)]
+        return KnownVersions(self.by_folder | dict.fromkeys(names, version))
+
+    def is_stale(self, folder: StrPath) -> bool:
+        """Whether a known folder now holds another version. The answer lasts only while the folder is locked."""
+        known, manifest = [self.by_folder[name] for name in self._names_of(folder)], Path(folder) / MANIFEST
+        if not known or not os.path.isfile(manifest):
+            return False
+        with reporting_failure(Path(folder)):
+            return version_of(manifest.read_bytes()) not in known
+
+    def _names_of(self, folder: StrPath) -> list[Path]:
+        return [name for name in self.by_folder if os.path.exists(name) and name.samefile(folder)]

@@ -1,0 +1,1 @@
+"""Similarity metrics, and finding the best-scoring rows for many queries."""

@@ -1,0 +1,1 @@
+"""The training loop that word2vec, doc2vec and GloVe share, on one device or many."""

@@ -1,0 +1,98 @@
+"""Several processes that train one model, each on its share of the spans, and merge their tables now and then."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import distributed
+
+from polysim._utils.ragged import Floats
+from polysim.errors import PolysimError
+from polysim.kernels.sgd.replicas import CURVATURE, fair_shares
+
+FULL_MERGE_EVERY = 8  # merges; the others send only the busiest rows
+_BUSY_SHARE, _FEWEST_BUSY = 0.05, 5000  # of the rows
+_ROWS_AT_A_TIME = 1 << 16
+
+
+class Team:
+    """The ranks that torchrun started."""
+
+    def __init__(self) -> None:
+        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every rank's value."""
+        values = [None] * self.size
+        with _reporting_loss_of_rank():
+            distributed.all_gather_object(values, value)
+        return values
+
+    def copy_from_first(self, tables: Sequence[torch.Tensor]) -> None:
+        for table in tables:
+            for rows in torch.split(table, _ROWS_AT_A_TIME):
+                packed = rows.contiguous()
+                with _reporting_loss_of_rank():
+                    distributed.broadcast(packed, 0)
+                rows.copy_(packed)
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[Team]:
+    if distributed.is_initialized():
+        yield Team()
+        return
+    if "WORLD_SIZE" not in os.environ:
+        raise PolysimError("distributed is for a program that torchrun started. Start it so, or leave it out.")
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team()
+    finally:
+        distributed.destroy_process_group()
+
+
+class Merger:
+    """Keeps one table alike on all ranks. `scores` is how many each row takes part in, for each sample."""
+
+    def __init__(self, table: torch.Tensor, scores: Floats) -> None:
+        self._table, self._agreed = table, table.clone()
+        self._curvatures = torch.tensor(CURVATURE * scores, dtype=torch.float32, device=table.device)
+        busy = min(len(table), max(_FEWEST_BUSY, int(_BUSY_SHARE * len(table))))
+        # The busiest rows mostly come first, but a tree's root follows the words.
+        self._busy = int(np.flatnonzero(scores > np.sort(scores)[-busy]).max(initial=busy - 1)) + 1
+        self._rest_effort = 0.0
+
+    def merge(self, effort: float, whole: bool) -> None:
+        """`effort` is one rank's samples since the last merge, times the rate."""
+        self._rest_effort += effort
+        self._merge_rows(0, self._busy, effort)
+        if whole:
+            self._merge_rows(self._busy, len(self._table), self._rest_effort)
+            self._rest_effort = 0.0
+
+    def _merge_rows(self, first: int, last: int, effort: float) -> None:
+        for start in range(first, last, _ROWS_AT_A_TIME):
+            rows = slice(start, min(start + _ROWS_AT_A_TIME, last))
+            change = self._table[rows] - self._agreed[rows]
+            totals = torch.cat([change, change.any(dim=1, keepdim=True)], dim=1)
+            with _reporting_loss_of_rank():
+                distributed.all_reduce(totals)
+            touched, pulls = totals[:, -1].clamp(min=1), (effort * self._curvatures[rows]).clamp(min=1e-12)
+            shares = fair_shares(pulls, touched, torch.expm1)
+            self._agreed[rows] += shares[:, None] * totals[:, :-1]
+            self._table[rows] = self._agreed[rows]
+
+
+@contextmanager
+def _reporting_loss_of_rank() -> Iterator[None]:
+    """For one collective call and nothing else, since Gloo reports a lost connection as a plain RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise PolysimError(f"Lost another rank ({cause}). Start the job again with --resume.") from error

@@ -1,0 +1,123 @@
+"""The two ways to apply samples to the tables: the CPU kernel on many threads, or in batches on any device."""
+
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from polysim._utils.devices import allocate
+from polysim._utils.memory import SMALLER_TABLES, check_fits
+from polysim._utils.ragged import Floats
+from polysim.kernels.sgd import cpu, reference
+from polysim.kernels.sgd.replicas import CURVATURE, Replica
+from polysim.kernels.sgd.samples import DeviceSamples, Samples
+
+_BATCH_CURVATURE = 0.5  # higher than for threads, since a batch has no small steps in between
+_REPLICA_BYTES = 1 << 21  # of each table, for each thread
+_REPLICA_UPDATES = 500  # times threads squared: the occurrences in a run that make copying a row harmless
+_MEASURED_SAMPLES = 100_000  # of an epoch, for its loss
+_LARGEST_BATCH = 2048  # about as many programs as an H100 runs at once
+_FEWEST_BATCHES = 4000  # in a run, or the busiest rows would get too few steps
+
+
+class Traffic(NamedTuple):
+    """How busy each row of one table is expected to be. The busiest come first."""
+
+    scores: Floats  # that it takes part in, for each sample
+    occurrences: Floats  # in the corpus; 0 for a row that threads should not copy
+
+
+class Step:
+    """Holds the tables. `apply` returns the summed loss and the number of scores that it measured."""
+
+    threads = 1
+
+    def __init__(
+        self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, spare_rows: Sequence[int] = (0, 0)
+    ) -> None:
+        width, sizes = cpu.padded_width(vector_size), [len(table.scores) for table in traffic]
+        # The model that is made of them is a second copy.
+        check_fits(f"Tables of {sum(sizes):,} x {vector_size:,}", 2 * 4 * width * sum(sizes), SMALLER_TABLES)
+        self._tables = [allocate(rows + spare, width, device) for rows, spare in zip(sizes, spare_rows, strict=True)]
+        self.inputs, self.outputs = (
+            table[:rows, :vector_size] for table, rows in zip(self._tables, sizes, strict=True)
+        )
+
+    def apply(self, samples: Any, rate: float) -> tuple[float, int]:
+        raise NotImplementedError
+
+
+class DeviceStep(Step):
+    """Applies a batch of samples at once, by the Triton kernel if `fused` and otherwise in plain torch.
+
+    All the samples of a batch correct the same error in a busy row, and their sum would overshoot. So each row's
+    change is damped to what they would have done one after another.
+    """
+
+    def __init__(
+        self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, run_samples: float, fused: bool
+    ) -> None:
+        super().__init__(traffic, vector_size, device)
+        self.batch, self._fused = int(np.clip(run_samples / _FEWEST_BATCHES, 1, _LARGEST_BATCH)), fused
+        self._pulls = [
+            torch.tensor((_BATCH_CURVATURE * self.batch * table.scores).astype(np.float32), device=device)
+            for table in traffic
+        ]
+
+    def apply(self, samples: DeviceSamples, rate: float) -> tuple[float, int]:
+        first, second = (
+            -torch.expm1(-pulls) / pulls for pulls in ((rate * pulls).clamp(min=1e-4) for pulls in self._pulls)
+        )
+        # The tables go whole, with their padding, which is zero and stays so. Triton moves four numbers at a time
+        # only if the width is a multiple of 16.
+        inputs, outputs = self._tables
+        if self._fused:
+            from polysim.kernels.sgd import cuda
+
+            return cuda.update((inputs, outputs), samples, rate, (first, second), self.batch)
+        count = len(samples.sample_bags) - 1
+        steps = [
+            reference.update(
+                inputs, outputs, samples, start, min(start + self.batch, count), rate, damping=(first, second)
+            )
+            for start in range(0, count, self.batch)
+        ]
+        return float(sum(loss for loss, _ in steps)), sum(scores for _, scores in steps)
+
+
+class CpuStep(Step):
+    def __init__(
+        self, traffic: Sequence[Traffic], vector_size: int, threads: int, epochs: int, epoch_samples: float, spans: int
+    ) -> None:
+        most = _REPLICA_BYTES // (4 * cpu.padded_width(vector_size)) if threads > 1 else 0
+        pull = CURVATURE * epoch_samples / spans * threads / 2  # more threads need more damping
+        well_fed = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in traffic]
+        self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(traffic, well_fed, strict=True)]
+        super().__init__(traffic, vector_size, torch.device("cpu"), [threads * len(pulls) for pulls in self._pulls])
+        self.threads, self._loss_every = threads, 1 + int(epoch_samples) // _MEASURED_SAMPLES
+        self._thread_numbers = itertools.count(1)
+        self._per_thread = threading.local()
+        self._merging = threading.Lock()
+
+    def apply(self, samples: Samples, rate: float) -> tuple[float, int]:
+        replicas = self._replicas()
+        for replica, rows in zip(replicas, (samples.inputs, samples.outputs), strict=False):
+            replica.redirect(rows)
+        inputs, outputs = (table.numpy() for table in self._tables)
+        loss = cpu.update(inputs, outputs, self.inputs.shape[1], samples, rate, self._loss_every)
+        with self._merging:
+            for replica in replicas:
+                replica.merge(rate)
+        return loss
+
+    def _replicas(self) -> list[Replica]:
+        if any(map(len, self._pulls)) and not hasattr(self._per_thread, "replicas"):
+            number = next(self._thread_numbers)
+            self._per_thread.replicas = [
+                Replica(table.numpy(), len(table) - number * len(pulls), pulls, self.threads)
+                for table, pulls in zip(self._tables, self._pulls, strict=True)
+            ]
+        return getattr(self._per_thread, "replicas", [])

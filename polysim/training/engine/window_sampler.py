@@ -1,0 +1,169 @@
+"""Samples for every method that slides a window over text: skip-gram, CBOW, subwords and doc2vec."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim.kernels.rng import to_thresholds
+from polysim.kernels.sampling.device import DeviceTargets, DeviceWindows, Groups, generator
+from polysim.kernels.sampling.targets import Targets, draw_outputs, noise_probabilities
+from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts, keep_probabilities, spell_out
+from polysim.kernels.sgd.samples import DeviceSamples, Room, Samples
+from polysim.training.engine.runtime import Run
+from polysim.training.engine.sgd import Traffic
+from polysim.training.engine.vocabulary import Vocabulary
+from polysim.training.options import WindowOptions
+
+# What predicts what. "each": each member of a context predicts the centre. "mean": their mean does.
+# "centre": the centre predicts each member, which reads a word's many n-grams only once.
+Layout: TypeAlias = Literal["each", "mean", "centre"]
+
+_MOST_MEMBERS = 12  # whose gradients are summed stale; more would overshoot
+_NO_TAGS = Ragged(np.zeros(0, np.int32), np.zeros(1, np.int64))
+
+
+class WindowSampler:
+    """`counts` set the subsampling, the noise and the tree. In continued training they cover earlier text too.
+
+    The input table has a row for each word and then for each tag, or else the rows that `spellings` name.
+    """
+
+    unit = "words"
+    span_rows = 1 << 21  # that the samples of a span may name
+    worst_loss = 2.0  # an untrained model's is ln 2
+
+    def __init__(
+        self,
+        texts: Ragged,
+        counts: Ints,
+        options: WindowOptions,
+        layout: Layout,
+        run: Run,
+        *,
+        tags: Ragged = _NO_TAGS,
+        tag_rows: int = 0,
+        spellings: Ragged | None = None,
+    ) -> None:
+        self._layout, self._spellings = layout, spellings
+        keep = keep_probabilities(counts, options.sample or 0)
+        self._most_members = 2 * options.reach + int(tags.lengths.max(initial=0))
+        self._windows = Windows(
+            ids=texts.values,
+            text_offsets=texts.offsets,
+            keep_below=to_thresholds(keep),
+            tags=(tags.values + len(counts)).astype(np.int32),
+            tag_offsets=tags.offsets,
+            window=options.reach,
+            longest=self._most_members if layout == "mean" else _MOST_MEMBERS,
+        )
+        self._targets = Targets.of(counts, options.negative or 0, options.hs)
+        self._most_outputs = self._targets.most_outputs()
+        self._spelt_lengths = np.ones(len(counts), np.int32) if spellings is None else spellings.lengths
+
+        occurrences = texts.counts(len(counts))
+        self.epoch_samples = float((occurrences * keep).sum())
+        self._edges = self._cut_into_spans(occurrences, run.fewest_spans(options.threads) / (options.epochs or 1))
+        self.span_sizes: Ints = np.diff(self._edges)
+        tag_words = np.bincount(tags.values, texts.lengths.repeat(tags.lengths), tag_rows) if tag_rows else np.zeros(0)
+        tag_shares = np.minimum(1, tag_words / self.span_sizes.mean())  # of the span that a tag is in
+        self.traffic = self._expect_traffic(occurrences, occurrences * keep / self.epoch_samples, counts, tag_shares)
+
+    def draw(self, span: int, seed: np.uint64, room: Room) -> Samples | DeviceSamples:
+        members, offsets, centres = self._draw_contexts(int(self._edges[span]), int(self._edges[span + 1]), seed, room)
+        one_each = room.one_each(len(centres))
+        if self._layout == "centre":
+            inputs, bag_offsets, sample_bags, words, word_offsets = centres, one_each, one_each, members, offsets
+        else:
+            inputs, words, word_offsets = members, centres, one_each
+            each = self._layout == "each"
+            bag_offsets, sample_bags = (room.one_each(len(members)), offsets) if each else (offsets, one_each)
+
+        if self._spellings is not None:
+            size = int(self._spelt_lengths[inputs].sum())
+            spelt = room.take("spelt", size), room.take("spelt_offsets", len(bag_offsets))
+            spell_out(inputs, bag_offsets, self._spellings.values, self._spellings.offsets, *spelt)
+            inputs, bag_offsets = spelt
+
+        size = len(words) * self._most_outputs
+        outputs, labels = room.take("outputs", size), room.take("labels", size, np.float32)
+        sample_outputs = room.take("sample_outputs", len(centres) + 1)
+        draw_outputs(self._targets, words, word_offsets, seed, outputs, labels, sample_outputs)
+        end = sample_outputs[-1]
+        return Samples(inputs, bag_offsets, sample_bags, outputs[:end], labels[:end], sample_outputs)
+
+    def _draw_contexts(self, start: int, stop: int, seed: np.uint64, room: Room) -> Contexts:
+        windows, words = self._windows, stop - start
+        members = self._most_members - 2 * windows.window + min(2 * windows.window, words)
+        most = words * -(-members // windows.longest)
+        found = Contexts(
+            room.take("members", words * members), room.take("offsets", most + 1), room.take("centres", most)
+        )
+        text = int(windows.text_offsets.searchsorted(start, "right")) - 1
+        count = draw_contexts(windows, start, stop, text, seed, found)
+        return Contexts(found.members[: found.offsets[count]], found.offsets[: count + 1], found.centres[:count])
+
+    def _cut_into_spans(self, occurrences: Ints, fewest: float) -> Ints:
+        """Spans are of even size whatever the lines are, and end with a line wherever one ends nearby."""
+        words, text_offsets = len(self._windows.ids), self._windows.text_offsets
+        spelt, members, outputs = occurrences @ self._spelt_lengths / words, self._most_members, self._most_outputs
+        rows_each = spelt + members * outputs / 2 if self._layout == "centre" else members * spelt + outputs
+        size = max(256, min(int(self.span_rows / rows_each), int(words / fewest)))
+        even = np.arange(size, words, size)
+        line_ends = text_offsets[np.searchsorted(text_offsets, even)]
+        return np.unique(np.concatenate([[0, words], np.where(line_ends - even < size // 2, line_ends, even)]))
+
+    def _expect_traffic(
+        self, occurrences: Ints, shares: Floats, counts: Ints, tag_shares: Floats
+    ) -> tuple[Traffic, Traffic]:
+        window, targets = self._windows.window, self._targets
+        predictions = 1 if self._layout == "mean" else window + 1  # of or by a word, each time that it occurs
+        output_scores = predictions * targets.expect(shares, targets.negative * noise_probabilities(counts))
+        input_scores, occurring = shares * output_scores.sum() * bool(window), occurrences.astype(np.float64)
+        outputs = Traffic(output_scores, targets.expect(occurring))
+        if self._spellings is not None:
+            rows, lengths = self._spellings.values, self._spellings.lengths
+            # A row of a long bag moves the bag's mean only by its share.
+            pulls = (input_scores / lengths).repeat(lengths)
+            sums: list[Any] = [np.bincount(rows, by_word) for by_word in (pulls, occurring.repeat(lengths))]
+            return Traffic(*sums), outputs
+        tag_scores = tag_shares * output_scores.sum() / predictions
+        return Traffic(np.append(input_scores, tag_scores), occurring * bool(window)), outputs
+
+
+class DeviceWindowSampler(WindowSampler):
+    """The same samples, drawn on the run's device. The host only says where a span starts and stops."""
+
+    span_rows = 1 << 25
+
+    def __init__(
+        self, texts: Ragged, counts: Ints, options: WindowOptions, layout: Layout, run: Run, **more: Any
+    ) -> None:
+        super().__init__(texts, counts, options, layout, run, **more)
+        self._device, spellings = run.device, self._spellings
+        self._device_windows, self._device_targets = (
+            DeviceWindows(self._windows, run.device),
+            DeviceTargets(self._targets, run.device),
+        )
+        self._device_spellings = (
+            None if spellings is None else Groups.of(spellings.values, spellings.offsets, run.device)
+        )
+
+    def draw(self, span: int, seed: np.uint64, room: Room) -> DeviceSamples:
+        random = generator(seed, self._device)
+        members, centres = self._device_windows.draw(int(self._edges[span]), int(self._edges[span + 1]), random)
+        one_each = Groups.one_each(centres)
+        bags, sample_bags, words = {
+            "each": (Groups.one_each(members.values), members.offsets, one_each),
+            "mean": (members, one_each.offsets, one_each),
+            "centre": (one_each, one_each.offsets, members),
+        }[self._layout]
+        bags = bags.expand(self._device_spellings) if self._device_spellings else bags
+        return DeviceSamples(*bags, sample_bags, *self._device_targets.draw(words, random))
+
+
+def window_sampler(
+    vocabulary: Vocabulary, options: WindowOptions, layout: Layout, run: Run, **more: Any
+) -> WindowSampler:
+    kind = DeviceWindowSampler if run.on_device else WindowSampler
+    return kind(vocabulary.texts, vocabulary.counts, options, layout, run, **more)

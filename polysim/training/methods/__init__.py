@@ -1,0 +1,1 @@
+"""The methods that learn from plain text, each in a file of its own."""

@@ -1,0 +1,1 @@
+"""The `pairs` method, which learns a sentence model from pairs of texts."""

@@ -1,0 +1,138 @@
+"""`retrofit`: pulls word vectors toward those of related words (Faruqui and others, 2015)."""
+
+import functools
+import os
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from polysim._utils.progress import Progress
+from polysim._utils.ragged import Floats
+from polysim._utils.unicode import main_script
+from polysim.errors import PolysimError, check_count, check_number
+from polysim.io.files import files_in
+from polysim.io.read_options import ReadOptions
+from polysim.io.relations import Relation, listed_relations, read_relations
+from polysim.loading import ModelLike, load
+from polysim.models.base import Model
+from polysim.models.word.aligned import AlignedModel, split_concept
+from polysim.models.word.model import WordModel
+from polysim.persistence import StrPath
+from polysim.scoring.metrics import squared_norms, unit_rows
+
+
+def retrofit(
+    model: ModelLike,
+    relations: StrPath | Iterable[StrPath] | Iterable[Sequence[str]],
+    *,
+    strength: float = 1.0,
+    iterations: int = 10,
+    languages: Sequence[str] = (),
+    encoding: str | None = None,
+    header: bool | int | None = None,
+    progress: bool | None = None,
+) -> Model:
+    """A copy of a model of word vectors, in which related words are nearer.
+
+    `relations` is files, or rows such as ("big", "large") and ("Antonym", "big", "small"). A word's neighbours
+    together weigh `strength` times its own vector. `languages` are those to take from ConceptNet: by default
+    en, ja and ko, and an aligned model's own.
+    """
+    check_number("strength", strength, 0.001, 1000)
+    strength = float(strength)
+    check_count("iterations", iterations)
+    model = model if isinstance(model, Model) else load(model)
+    if not isinstance(model, WordModel | AlignedModel):
+        raise PolysimError("retrofit takes word vectors: a skipgram, cbow or glove model, or a word2vec file.")
+    spaces = model.spaces if isinstance(model, AlignedModel) else {"": model}
+    languages = [languages] if isinstance(languages, str) else languages or ["en", "ja", "ko", *spaces]
+
+    with Progress("reading", "relations", shown=progress) as reading:
+        links = _link(model, spaces, _read(relations, ReadOptions(encoding, header), languages), reading)
+        vectors = np.concatenate([space.words.vectors for space in spaces.values()])
+        moved = np.flatnonzero(np.diff(links.indptr))
+        vectors[moved] = _pull(vectors[moved], links[moved][:, moved], strength, iterations)
+        reading.say(f"moved {len(moved):,} of {len(vectors):,} words along {links.nnz // 2:,} relations")
+    tables = np.split(vectors, list(accumulate(len(space.words) for space in spaces.values()))[:-1])
+    done = {
+        "retrofit": {"strength": strength, "iterations": iterations, "words": len(moved), "relations": links.nnz // 2}
+    }
+    spaces = {
+        name: replace(space.with_vectors(table, space.words.subwords), options=space.options | done)
+        for (name, space), table in zip(spaces.items(), tables, strict=True)
+    }
+    return replace(model, spaces=spaces) if isinstance(model, AlignedModel) else spaces[""]
+
+
+def _read(given: Any, read_options: ReadOptions, languages: Sequence[str]) -> Iterator[Relation]:
+    if not isinstance(given, Iterable | os.PathLike):
+        raise PolysimError(f"relations must be files or rows of words, not {type(given).__name__}.")
+    rows = []
+    for item in (
+        [given] if isinstance(given, str | os.PathLike) else given.items() if hasattr(given, "items") else given
+    ):
+        if isinstance(item, str | os.PathLike):
+            for file in files_in(Path(item)):
+                yield from read_relations(file, read_options, languages)
+        else:  # a mapping gives a word and a list
+            rows.append(
+                [str(word) for part in item for word in (part if isinstance(part, list | tuple | set) else [part])]
+            )
+    yield from listed_relations(rows, "relations")
+
+
+def _link(model: Model, spaces: dict[str, WordModel], relations: Iterable[Relation], progress: Progress) -> csr_array:
+    """Which rows, of all the spaces in turn, are related. Two that are also said to be opposed are not."""
+    firsts = dict(zip(spaces, accumulate((len(space.words) for space in spaces.values()), initial=0), strict=False))
+    size = sum(len(space.words) for space in spaces.values())
+
+    @functools.lru_cache(maxsize=1 << 18)
+    def locate(name: str) -> tuple[int, Any] | None:
+        language, word = split_concept(name) or (None, name)
+        script = main_script(word)
+        candidates = (
+            [language] if language in spaces else sorted(spaces, key=lambda name: _is_foreign(model, name, script))
+        )
+        rows = ((firsts[str(name)], spaces[str(name)].words.find(word)) for name in candidates)
+        return next(((first + row, script) for first, row in rows if row is not None), None)
+
+    close, opposed, count = array("q"), array("q"), 0
+    for count, relation in enumerate(relations, 1):
+        a, b = locate(relation.a), locate(relation.b)
+        if a and b and a[0] != b[0] and _may_link(model, relation, a[1], b[1]):
+            (close if relation.close else opposed).extend([a[0] * size + b[0], b[0] * size + a[0]])
+        if not count % 10_000:
+            progress.advance(10_000)
+    pairs = np.setdiff1d(close, opposed).astype(np.int64)
+    if not len(pairs):
+        raise PolysimError(
+            f"None of the {count:,} relations joins two of this model's words. Give a ConceptNet file, or rows of "
+            "related words in the model's language."
+        )
+    return csr_array((np.ones(len(pairs), np.float32), np.divmod(pairs, size)), shape=(size, size))
+
+
+def _is_foreign(model: Model, space: str, script: object) -> bool:
+    return isinstance(model, AlignedModel) and model.scripts[space] != script
+
+
+def _may_link(model: Model, relation: Relation, a: Any, b: Any) -> bool:
+    """ConceptNet is full of translations, and a stray foreign word of a one-language model would spoil a common one."""
+    concepts = split_concept(relation.a), split_concept(relation.b)
+    translates = concepts[0] and concepts[1] and concepts[0][0] != concepts[1][0]
+    return not translates or not relation.close or (isinstance(model, AlignedModel) and model.shares_space(a, b))
+
+
+def _pull(vectors: Floats, links: csr_array, strength: float, iterations: int) -> Floats:
+    """Directions move, and each vector keeps its length."""
+    start = current = unit_rows(vectors)
+    shares = (strength / np.diff(links.indptr)).astype(np.float32)[:, None]
+    for _ in range(iterations):
+        current = (start + shares * (links @ current)) / np.float32(1 + strength)
+    return unit_rows(current) * np.sqrt(squared_norms(vectors))[:, None]  # type: ignore[no-any-return]
