@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polysim
 from features import FEATURES, Feature
-from harness import POLYSIM, Run, parser, print_header, print_row, run_process, split_sentences, static_peer
+from harness import POLYSIM, Runtime, parser, print_header, print_row, run_process, split_sentences, static_peer
 from polysim.io.records import read_pairs
 
 SMALL = 1000  # sentences
@@ -85,10 +85,10 @@ def time_code(setup: str, call: str, language: str) -> tuple[float, float]:
     return whole - warming, calling
 
 
-def run_commands(feature: Feature, words: list[str]) -> Run:
+def run_commands(feature: Feature, words: list[str]) -> Runtime:
     commands = filter(None, feature.command.format(words=" ".join(words)).split(" && "))
     runs = [run_process(*POLYSIM, *shlex.split(command)) for command in commands]
-    return Run(sum(run.seconds for run in runs), max((run.megabytes for run in runs), default=0))
+    return Runtime(sum(run.seconds for run in runs), max((run.megabytes for run in runs), default=0))
 
 
 def race(feature: Feature, language: str, words: list[str]) -> list[str]:

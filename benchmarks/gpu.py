@@ -58,7 +58,7 @@ def main() -> None:
     batches = (
         nullcontext()
         if has_gpu
-        else patch.object(runtime, "running", lambda *_: nullcontext(runtime.Run(on_device=True)))
+        else patch.object(runtime, "running", lambda *_: nullcontext(runtime.Runtime(on_device=True)))
     )
     with tempfile.TemporaryDirectory() as scratch:
         text = Path(scratch) / "text.txt"

@@ -21,7 +21,7 @@ STS = {"en": "stsb.en.tsv", "ja": "jsts.ja.tsv", "ko": "korsts.ko.tsv"}
 RETRIEVAL = {"en": "xquad-en", "ja": "jsquad-ja", "ko": "korquad-ko"}
 
 
-class Run(NamedTuple):
+class Runtime(NamedTuple):
     seconds: float
     megabytes: float
 
@@ -97,11 +97,11 @@ def flags(settings: Mapping[str, object]) -> list[str]:
     ]
 
 
-def run_python(code: str) -> Run:
+def run_python(code: str) -> Runtime:
     return run_process(sys.executable, "-c", code)
 
 
-def run_process(*command: object) -> Run:
+def run_process(*command: object) -> Runtime:
     """Wall time and peak memory of a whole process."""
     # A small parent in between, because a child inherits the peak memory of the process that forks it.
     measure = (
@@ -110,7 +110,7 @@ def run_process(*command: object) -> Run:
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", measure, *map(str, command)]).split())
-    return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    return Runtime(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def best_time(action: Callable[[], object], repeats: int = 3) -> float:

@@ -11,7 +11,7 @@ from gensim.models import FastText
 import polysim
 from harness import (
     POLYSIM,
-    Run,
+    Runtime,
     flags,
     parser,
     print_header,
@@ -31,7 +31,7 @@ def compare(language: str, method: str, text: Path, data: Path) -> None:
     saved, settings = str(text.parent / "model"), SETTINGS | {"workers": os.cpu_count()}
     peer_seconds = []
 
-    def report(program: str, run: Run, vectors_of) -> None:
+    def report(program: str, run: Runtime, vectors_of) -> None:
         speed = f"{min(peer_seconds) / run.seconds:.1f}x" if program.startswith("polysim") else ""
         quality = word_similarity(vectors_of, data, language)
         print_row([language, method, program, f"{run.seconds:.1f}", speed, round(run.megabytes), quality])

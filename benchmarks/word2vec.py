@@ -11,7 +11,7 @@ import polysim
 from features import TOKENIZER_SCRIPT
 from harness import (
     POLYSIM,
-    Run,
+    Runtime,
     flags,
     parser,
     print_header,
@@ -37,11 +37,11 @@ def quality(vectors: KeyedVectors, data: Path) -> tuple[float, float]:
     return float(accuracy), float(spearman[0])
 
 
-def train(text: Path, *more: object) -> Run:
+def train(text: Path, *more: object) -> Runtime:
     return run_process(*POLYSIM, "train", text, "-o", text.with_name("model"), "-q", *more)
 
 
-def report(what: list[object], run: Run, peer: Run, *scores: float) -> None:
+def report(what: list[object], run: Runtime, peer: Runtime, *scores: float) -> None:
     speed = "" if run is peer else f"{peer.seconds / run.seconds:.1f}x"
     print_row([*what, f"{run.seconds:.1f}", speed, round(run.megabytes), *scores])
 

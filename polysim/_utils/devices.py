@@ -28,9 +28,9 @@ def training_device(name: str, workers: int | None, cuda_index: int | None = Non
     return device
 
 
-def report_training_on(device: torch.device, shown: bool | None) -> None:
+def report_training_on(device: torch.device, verbose: bool | None) -> None:
     if device.type != "cpu":
-        say(f"training on {describe(device)}", shown)
+        say(f"training on {describe(device)}", verbose)
 
 
 def choose_device(name: str, gpus: Sequence[str] = ("cuda", "mps")) -> torch.device:

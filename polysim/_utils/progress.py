@@ -8,13 +8,13 @@ _MOST_EPOCH_LINES = 25
 
 
 class Progress:
-    """Counts work done. With `shown=None` it is silent unless standard error is a terminal."""
+    """Counts work done. With `verbose=None` it is silent unless standard error is a terminal."""
 
-    def __init__(self, label: str, unit: str, total: int | None = None, *, shown: bool | None, done: int = 0) -> None:
+    def __init__(self, label: str, unit: str, total: int | None = None, *, verbose: bool | None, done: int = 0) -> None:
         from tqdm import tqdm
 
         on_terminal = _is_terminal()
-        self._shown = _is_shown(shown)
+        self._verbose = _is_verbose(verbose)
         self._unit, self._total, self._done = unit, (total or 0) - done, 0
         self._started = time.perf_counter()
         self._bar = tqdm(
@@ -24,7 +24,7 @@ class Progress:
             unit=f" {unit}",
             unit_scale=True,
             leave=False,
-            disable=not (self._shown and on_terminal),
+            disable=not (self._verbose and on_terminal),
         )
 
     def __enter__(self) -> Self:
@@ -38,7 +38,7 @@ class Progress:
         self._bar.update(amount)
 
     def say(self, line: str) -> None:
-        if self._shown:
+        if self._verbose:
             self._bar.write(line, file=sys.stderr)
 
     def finish_epoch(self, epoch: int, epochs: int, loss: float) -> None:
@@ -51,13 +51,13 @@ class Progress:
             self.say(f"epoch {epoch}/{epochs}  loss {loss:.4f}  {speed}  {left} left")
 
 
-def say(line: str, shown: bool | None) -> None:
-    if _is_shown(shown):
+def say(line: str, verbose: bool | None) -> None:
+    if _is_verbose(verbose):
         print(line, file=sys.stderr)
 
 
-def _is_shown(shown: bool | None) -> bool:
-    return _is_terminal() if shown is None else shown and sys.stderr is not None
+def _is_verbose(verbose: bool | None) -> bool:
+    return _is_terminal() if verbose is None else verbose and sys.stderr is not None
 
 
 def _is_terminal() -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike, default_model, resolve
-from polysim.models.calibration import Crossings
+from polysim.models.calibration import ScriptPairs
 from polysim.scoring.metrics import METRICS, Rows
 from polysim.tokenization.tokenizer import TokenizerLike
 
@@ -40,9 +40,9 @@ def explain(a: str, b: str, *, model: ModelLike | None = None, tokenizer: Tokeni
     lengths = np.linalg.norm(a_rows.sum(axis=0)) * np.linalg.norm(b_rows.sum(axis=0))
     shares = METRICS["dot"].score(a_rows, b_rows, False) / (lengths or 1)
     cosines = METRICS["cosine"].score(a_rows, b_rows, False)
-    cosine, crossings = shares.sum(keepdims=True).clip(-1, 1), Crossings.of([a], [b], paired=False)
-    crossings.check_shared(resolved.shares_space)
-    score = crossings.calibrate(cosine.copy(), resolved).item()
+    cosine, script_pairs = shares.sum(keepdims=True).clip(-1, 1), ScriptPairs.of([a], [b], paired=False)
+    script_pairs.check_shared(resolved.shares_space)
+    score = script_pairs.calibrate(cosine.copy(), resolved).item()
     shares *= score / (cosine.item() or 1)
     return Explanation(
         score, _matches(a_words, b_words, shares, cosines), _matches(b_words, a_words, shares.T, cosines.T)

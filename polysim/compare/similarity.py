@@ -13,7 +13,7 @@ from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve
 from polysim.models.base import Model
-from polysim.models.calibration import Crossings
+from polysim.models.calibration import ScriptPairs
 from polysim.scoring.metrics import Metric, Rows, get_metric, squared_norms
 from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.inputs import as_many, is_table
@@ -107,9 +107,9 @@ class Comparer:
         rows = self._model.encode(texts) if self._model else self._count(texts)
         self._check_known(texts, rows)
         scores = self._metric.score(*((rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])), paired)
-        crossings = Crossings.of(a, a if b is None else b, paired=paired)
-        crossings.check_shared(self._model.shares_space if self._model else operator.eq)
-        return crossings.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
+        script_pairs = ScriptPairs.of(a, a if b is None else b, paired=paired)
+        script_pairs.check_shared(self._model.shares_space if self._model else operator.eq)
+        return script_pairs.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
 
     def _count(self, texts: list[Text]) -> Rows:
         from polysim.corpus.sparse_counts import count_tokens

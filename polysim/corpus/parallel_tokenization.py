@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError
-from polysim.tokenization.id_encoder import Indexer, PartNumbering, Text, batches
+from polysim.tokenization.id_encoder import IdEncoder, PartNumbering, Text, batches
 from polysim.tokenization.inputs import check_many
 from polysim.tokenization.tokenizer import Tokenizer
 
@@ -37,21 +37,21 @@ class Segment(NamedTuple):
 
 
 @dataclass
-class Producer:
+class SegmentTokenizer:
     tokenizer: Tokenizer
     numbering: Callable[[], PartNumbering]
     most_tokens: int
-    _indexer: Indexer | None = None
+    _indexer: IdEncoder | None = None
 
     def tokenize(self, group: list[list[Text]]) -> Segment:
         if self._indexer is None or len(self._indexer) > self.most_tokens:
-            self._indexer = Indexer(self.tokenizer, self.numbering)
+            self._indexer = IdEncoder(self.tokenizer, self.numbering)
         known = len(self._indexer)
         rows = Ragged.concatenate(list(map(self._indexer.index, group)))
         return Segment(os.getpid(), known, self._indexer.tokens(known), rows)
 
 
-def tokenize_in_segments(texts: Iterable[Text], producer: Producer, processes: int) -> Iterator[Segment]:
+def tokenize_in_segments(texts: Iterable[Text], producer: SegmentTokenizer, processes: int) -> Iterator[Segment]:
     """In the order of the texts. This process works too, on whatever its helpers have no room for."""
     started, helpers = time.perf_counter(), None
     waiting: deque[Future[Segment] | Segment] = deque()
@@ -76,7 +76,7 @@ class _Helpers:
     So is everything, in a process that cannot start others.
     """
 
-    def __init__(self, producer: Producer, count: int) -> None:
+    def __init__(self, producer: SegmentTokenizer, count: int) -> None:
         import multiprocessing
 
         import cloudpickle
@@ -86,7 +86,7 @@ class _Helpers:
         if multiprocessing.current_process().daemon:  # a worker of a multiprocessing.Pool may have no children
             return
         try:
-            packed = cloudpickle.dumps(Producer(producer.tokenizer, producer.numbering, producer.most_tokens))
+            packed = cloudpickle.dumps(SegmentTokenizer(producer.tokenizer, producer.numbering, producer.most_tokens))
         except Exception:  # whatever the tokenizer's engine raises
             return
         try:
@@ -115,7 +115,7 @@ def _help(packed: bytes, group: list[list[Text]] | None) -> Any:
 
 
 @functools.lru_cache(maxsize=1)
-def _unpack(packed: bytes) -> Producer:
+def _unpack(packed: bytes) -> SegmentTokenizer:
     return pickle.loads(packed)  # type: ignore[no-any-return]
 
 

@@ -30,7 +30,7 @@ def write_segments(segments: Iterable[Segment], file: IO[bytes], advance: Callab
     file.flush()
 
 
-class Spool:
+class TokenCache:
     """Reads what `write_segments` wrote. At most about `most_tokens` are counted at a time."""
 
     def __init__(self, file: IO[bytes], name: str, most_tokens: int) -> None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from polysim._utils.ragged import Floats, Ints, Ragged
-from polysim.tokenization.id_encoder import Indexer, batches
+from polysim.tokenization.id_encoder import IdEncoder, batches
 from polysim.tokenization.id_encoder import Text as Text
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.tokenizer import Tokenizer
@@ -56,7 +56,7 @@ class TokenIds:
 
 def to_token_ids(texts: Iterable[Text], tokenizer: Tokenizer) -> TokenIds:
     """Tokenize texts, reading them once. Token lists are taken as they are. Ids are in first-seen order."""
-    indexer = Indexer(tokenizer)
+    indexer = IdEncoder(tokenizer)
     rows = Ragged.concatenate(list(map(indexer.index, batches(as_many(texts)))))
     return TokenIds(indexer.tokens(), rows)
 

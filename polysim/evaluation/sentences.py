@@ -6,7 +6,7 @@ from polysim._utils.ragged import Floats
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.io.records import Pair
 from polysim.models.base import Model
-from polysim.models.calibration import Crossings
+from polysim.models.calibration import ScriptPairs
 from polysim.scoring.metrics import METRICS, Rows, unit_rows
 from polysim.scoring.top_k import top_k
 
@@ -18,13 +18,13 @@ def texts_of(pairs: list[Pair]) -> list[str]:
 def cosines(model: Model, pairs: list[Pair]) -> Floats:
     rows = model.encode(texts_of(pairs))
     scores = METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
-    return _crossings(model, pairs).calibrate(scores, model)
+    return _script_pairs(model, pairs).calibrate(scores, model)
 
 
-def _crossings(model: Model, pairs: list[Pair]) -> Crossings:
-    crossings = Crossings.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
-    crossings.check_shared(model.shares_space)
-    return crossings
+def _script_pairs(model: Model, pairs: list[Pair]) -> ScriptPairs:
+    script_pairs = ScriptPairs.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
+    script_pairs.check_shared(model.shares_space)
+    return script_pairs
 
 
 def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
@@ -34,7 +34,7 @@ def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
 
 def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
     """How often the nearest text of the other column is a partner. A repeated text has all of its partners."""
-    _crossings(model, pairs)
+    _script_pairs(model, pairs)
     texts = texts_of(pairs)
     rows, size = unit_rows(model.encode(texts)), len(pairs)
     forward = _top_1(texts[:size], rows[:size], texts[size:], rows[size:])

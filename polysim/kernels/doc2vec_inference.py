@@ -18,7 +18,7 @@ def infer(windows: Windows, targets: Targets, tables: tuple[Floats, Floats], rat
     words = min(_SPAN, int(np.diff(windows.text_offsets).max()))
     members, outputs = words * (1 + min(2 * windows.window, words)), words * targets.most_outputs()
     contexts = Contexts(*(np.zeros(size, np.int32) for size in (members, words + 1, words)))
-    room = Samples(
+    buffers = Samples(
         inputs=contexts.members,
         bag_offsets=contexts.offsets,
         sample_bags=np.arange(words + 1, dtype=np.int32),
@@ -27,7 +27,7 @@ def infer(windows: Windows, targets: Targets, tables: tuple[Floats, Floats], rat
         sample_outputs=np.zeros(words + 1, np.int32),
     )
     width, scratch = cpu.Width.of(vectors.shape[1]), cpu.Scratch.of(1, tables[0].shape[1])
-    _infer(windows, targets, tables, width, rates, contexts, room, scratch, vectors)
+    _infer(windows, targets, tables, width, rates, contexts, buffers, scratch, vectors)
 
 
 @kernel
@@ -38,7 +38,7 @@ def _infer(
     width: cpu.Width,
     rates: Floats,
     contexts: Contexts,
-    room: Samples,
+    buffers: Samples,
     scratch: cpu.Scratch,
     vectors: Floats,
 ) -> None:
@@ -52,8 +52,10 @@ def _infer(
             for start in range(first, last, _SPAN):
                 seed = mix(seed)
                 count = draw_contexts(windows, start, min(start + _SPAN, last), text, seed, contexts)
-                one_each = room.sample_bags[: count + 1]
-                draw_outputs(targets, contexts.centres, one_each, seed, room.outputs, room.labels, room.sample_outputs)
-                cpu.update_in_turn(tables, width, room, count, rate, no_loss, spare, scratch)
+                one_each = buffers.sample_bags[: count + 1]
+                draw_outputs(
+                    targets, contexts.centres, one_each, seed, buffers.outputs, buffers.labels, buffers.sample_outputs
+                )
+                cpu.update_in_turn(tables, width, buffers, count, rate, no_loss, spare, scratch)
         for column in range(size):
             vectors[text, column], learnt[column] = learnt[column], 0

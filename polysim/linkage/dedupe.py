@@ -16,7 +16,7 @@ from polysim.linkage.translations import Translations
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.models.base import Model
 from polysim.scoring.top_k import best_of
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 from polysim.tokenization.inputs import list_texts
 from polysim.tokenization.tokenizer import TokenizerLike
 
@@ -114,12 +114,12 @@ def dedupe(
 class _Finder:
     """Rows are taken in order, and compared only with kept ones, so that no chain of small steps drops a row."""
 
-    def __init__(self, texts: list[str], model: Model, threshold: float, review: bool, shown: bool | None) -> None:
-        self._texts, self._model, self._review, self._shown = texts, model, review, shown
+    def __init__(self, texts: list[str], model: Model, threshold: float, review: bool, verbose: bool | None) -> None:
+        self._texts, self._model, self._review, self._verbose = texts, model, review, verbose
         self._floor = threshold - _ROUNDING
-        with Progress("encoding", "texts", len(texts), shown=shown) as progress:
-            self._encoded = Encoded.of(model, texts, progress.advance)
-        self._encoded.crossings(self._encoded).check_shared(model.shares_space)
+        with Progress("encoding", "texts", len(texts), verbose=verbose) as progress:
+            self._encoded = DenseVectors.of(model, texts, progress.advance)
+        self._encoded.script_pairs(self._encoded).check_shared(model.shares_space)
         self._alive = np.ones(len(texts), bool)
         self._spellings, self._details = _Hashes(texts, spelling_of), _Hashes(texts, Details.of)
         self._translations = Translations(model, self._floor)
@@ -128,7 +128,7 @@ class _Finder:
 
     def find(self) -> list[tuple[int, Duplicate]]:
         found, size = [], len(self._texts)
-        with Progress("comparing", "pairs", size * size // 2, shown=self._shown) as progress:
+        with Progress("comparing", "pairs", size * size // 2, verbose=self._verbose) as progress:
             for start in range(0, size, _BLOCK):
                 block = slice(start, min(start + _BLOCK, size))
                 found += self._find_in(block)

@@ -10,7 +10,7 @@ from polysim._utils.ragged import Floats, Ints
 from polysim.linkage.differences import figures_hash
 from polysim.models.base import Model
 from polysim.scoring.top_k import Best, best_of, where_true
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 
 NEIGHBOURS = 4  # whose mean similarity says how crowded a text's surroundings are
 
@@ -28,12 +28,12 @@ class Candidate(NamedTuple):
 
 
 def find_candidates(
-    a: list[str], b: list[str], model: Model, count: int, threshold: float, least_margin: float, shown: bool | None
+    a: list[str], b: list[str], model: Model, count: int, threshold: float, least_margin: float, verbose: bool | None
 ) -> list[Candidate]:
     """Among the `count` nearest of `b` to each of `a`. One pass over the scores serves both directions."""
-    with Progress("encoding", "texts", len(a) + len(b), shown=shown) as progress:
-        left, right = Encoded.of(model, a, progress.advance), Encoded.of(model, b, progress.advance)
-    left.crossings(right).check_shared(model.shares_space)
+    with Progress("encoding", "texts", len(a) + len(b), verbose=verbose) as progress:
+        left, right = DenseVectors.of(model, a, progress.advance), DenseVectors.of(model, b, progress.advance)
+    left.script_pairs(right).check_shared(model.shares_space)
     backward, twins, lock = Best(len(b), NEIGHBOURS, 0), _Twins(a, b), threading.Lock()
 
     def score(rows: slice, others: slice) -> Floats:
@@ -44,7 +44,7 @@ def find_candidates(
             twins.offer(rows.start + high[0], others.start + high[1], scores[high])
         return scores
 
-    with Progress("matching", "texts", len(a), shown=shown) as progress:
+    with Progress("matching", "texts", len(a), verbose=verbose) as progress:
         forward = best_of(score, len(a), len(b), count, floor=0, advance=progress.advance)
     twin, twin_scores = twins.mutual()
     rows = np.hstack([twin[:, None], np.where(forward.rows == twin[:, None], -1, forward.rows)])

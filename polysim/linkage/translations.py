@@ -6,7 +6,7 @@ import numpy as np
 
 from polysim._utils.unicode import Script, main_script, normalize, script_runs
 from polysim.models.base import Model
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 
 # No two of these have the same subject. They show how high a model scores texts that have nothing in common.
 _UNRELATED: dict[Script, list[str]] = {
@@ -53,7 +53,7 @@ class Translations:
         return self._is_trusted[a, b]
 
     def _scores(self, a: list[str], b: list[str]) -> np.ndarray:
-        encoded = Encoded.of(self._model, a + b)
+        encoded = DenseVectors.of(self._model, a + b)
         return encoded.take(slice(len(a))).cosines(encoded.take(slice(len(a), None)), self._model)
 
 

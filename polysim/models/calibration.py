@@ -24,7 +24,7 @@ def scripts_of(texts: Iterable[Text]) -> Ints:
     return np.fromiter(map(SCRIPTS.index, map(main_script, texts)), np.uint8)
 
 
-class Crossings:
+class ScriptPairs:
     """The places in a list or matrix of scores where the two texts are in different scripts.
 
     `a` and `b` are from `scripts_of`. If `paired`, they have the shape of the scores, or broadcast to it.
@@ -38,7 +38,7 @@ class Crossings:
             self._met = np.outer(*(np.bincount(side, minlength=len(SCRIPTS)) > 0 for side in (a, b))).ravel()
 
     @classmethod
-    def of(cls, a: Iterable[Text], b: Iterable[Text], *, paired: bool) -> "Crossings":
+    def of(cls, a: Iterable[Text], b: Iterable[Text], *, paired: bool) -> "ScriptPairs":
         scripts = scripts_of(a)
         return cls(scripts, scripts if b is a else scripts_of(b), paired=paired)
 
@@ -71,7 +71,7 @@ class Crossings:
         if not self._paired and cosines.size > _CACHED_SCORES and len(cosines) > 1 and self._crossed():
             height = max(1, _CACHED_SCORES // cosines.shape[1])
             for rows in (slice(start, start + height) for start in range(0, len(cosines), height)):
-                Crossings(self._a[rows], self._b, paired=False).calibrate(cosines[rows], model)
+                ScriptPairs(self._a[rows], self._b, paired=False).calibrate(cosines[rows], model)
             return cosines
         scales = self.spread(lambda x, y: 1 / min(1, model.translation_cosine(x, y)), 1)
         if scales is not None:

@@ -5,7 +5,7 @@ or is killed at any point leaves the previous one whole, and files that users ke
 Writers take turns under a lock. Readers take no lock, and start again if a writer overtakes them.
 """
 
-from polysim.io.atomic_writes import replacing, reporting_failure
+from polysim.persistence.atomic_writes import replacing, reporting_failure
 from polysim.persistence.destinations import check_destination, check_file_destination
 from polysim.persistence.file_names import CHECKPOINT, FORMAT_VERSION, INDEX, MANIFEST, StrPath
 from polysim.persistence.locking import locked

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from polysim.errors import PolysimError
-from polysim.io.atomic_writes import reporting_failure, retry_if_denied
+from polysim.persistence.atomic_writes import reporting_failure, retry_if_denied
 from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, INDEX, LOCK, MANIFEST, StrPath
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polysim.errors import PolysimError, notify
-from polysim.io.atomic_writes import reporting_failure
+from polysim.persistence.atomic_writes import reporting_failure
 from polysim.persistence.destinations import check_destination
 from polysim.persistence.file_names import LOCK, StrPath
 

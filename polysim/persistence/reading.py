@@ -12,7 +12,7 @@ import safetensors
 from numpy.typing import NDArray
 
 from polysim.errors import DamageError, PolysimError
-from polysim.io.atomic_writes import retry_if_denied
+from polysim.persistence.atomic_writes import retry_if_denied
 from polysim.persistence.destinations import saved_kind
 from polysim.persistence.file_names import (
     CHECKPOINT,

@@ -18,7 +18,7 @@ _READABLE = json.JSONEncoder(ensure_ascii=False, indent=1)
 class Saved:
     """What a folder holds. `settings` is small and readable; `strings` has the long lists.
 
-    A `from_saved` method declares what it expects by reading through `array`, `part` and `polysim.persistence.validation`.
+    A `from_saved` method declares what it expects by reading through `array`, `part` and `validation`.
     """
 
     kind: str

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from polysim.io.atomic_writes import reporting_failure
+from polysim.persistence.atomic_writes import reporting_failure
 from polysim.persistence.file_names import MANIFEST, StrPath, version_of
 
 

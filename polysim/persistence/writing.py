@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from polysim.io.atomic_writes import partial_file, publish, reporting_failure
+from polysim.persistence.atomic_writes import partial_file, publish, reporting_failure
 from polysim.persistence.destinations import saved_kind
 from polysim.persistence.file_names import (
     CHECKPOINT,

@@ -14,7 +14,7 @@ from polysim.models.calibration import SCRIPTS, scripts_of
 from polysim.persistence import StrPath
 from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
 from polysim.scoring.metrics import Rows, unit_rows
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 from polysim.tokenization.inputs import list_texts
 from polysim.tokenization.tokenizer import TokenizerLike
 
@@ -58,7 +58,7 @@ def plot(
         listed,
     )
     shown_ids = [] if ids is None else _one_each("ids", ids, listed)
-    with Progress("encoding", "texts", len(listed), shown=progress) as bar:
+    with Progress("encoding", "texts", len(listed), verbose=progress) as bar:
         rows = _encode(listed, model, tokenizer, bar) if vectors is None else _checked(vectors, listed)
         if method == "tsne" and len(listed) > 5000:
             bar.say(f"laying out {len(listed):,} points by t-SNE, which takes a while; the method pca is instant")
@@ -94,8 +94,8 @@ def _one_each(name: str, values: Iterable[object], texts: list[str]) -> list[str
 
 def _encode(texts: list[str], model: ModelLike | None, tokenizer: TokenizerLike | None, bar: Progress) -> Rows:
     resolved = resolve(model or default_model(tokenizer), tokenizer, lambda: texts)
-    encoded = Encoded.of(resolved, texts, bar.advance)
-    encoded.crossings(encoded).check_shared(resolved.shares_space)
+    encoded = DenseVectors.of(resolved, texts, bar.advance)
+    encoded.script_pairs(encoded).check_shared(resolved.shares_space)
     if len(blank := encoded.blank()):
         notify(f"{len(blank):,} texts, such as {excerpt(texts[blank[0]])}, have no known tokens to be placed by.")
     return encoded.rows

@@ -9,7 +9,7 @@ import numpy as np
 from polysim._utils.ragged import Floats, Ints
 from polysim.errors import DamageError
 from polysim.models.base import Model
-from polysim.models.calibration import SCRIPTS, Crossings, scripts_of
+from polysim.models.calibration import SCRIPTS, ScriptPairs, scripts_of
 from polysim.persistence import Saved
 from polysim.persistence.validation import get_count
 from polysim.scoring.metrics import Rows, dot_products, squared_norms, unit_rows
@@ -18,7 +18,7 @@ _TEXTS_AT_A_TIME = 16_384
 
 
 @dataclass(frozen=True)
-class Encoded:
+class DenseVectors:
     rows: Rows
     scripts: Ints
 
@@ -43,12 +43,12 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.scripts)
 
-    def cosines(self, others: "Encoded", model: Model) -> Floats:
+    def cosines(self, others: "DenseVectors", model: Model) -> Floats:
         """All against all, as `polysim.similarity` scores them."""
-        return self.crossings(others).calibrate(dot_products(self.rows, others.rows), model)
+        return self.script_pairs(others).calibrate(dot_products(self.rows, others.rows), model)
 
-    def crossings(self, others: "Encoded") -> Crossings:
-        return Crossings(self.scripts, others.scripts, paired=False)
+    def script_pairs(self, others: "DenseVectors") -> ScriptPairs:
+        return ScriptPairs(self.scripts, others.scripts, paired=False)
 
     def blank(self) -> Ints:
         """The rows in which the model found nothing."""

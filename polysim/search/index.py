@@ -18,7 +18,7 @@ from polysim.models.transformer.prompts import Prompts
 from polysim.persistence import Saved, StrPath
 from polysim.persistence.validation import get_count
 from polysim.search.approximate import Clusters
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 from polysim.search.entries import Entries, Entry
 from polysim.search.factory import HYBRID, choose_retriever, retriever_from_saved, retriever_to_saved
 from polysim.search.inverted_index import Postings
@@ -31,7 +31,7 @@ _PART_TYPES: dict[str, type[Part]] = {
     "entries": Entries,
     "words": Postings,
     "codes": Postings,
-    "vectors": Encoded,
+    "vectors": DenseVectors,
     "clusters": Clusters,
 }
 
@@ -125,7 +125,7 @@ class Index:
                 )
             if not entries:
                 return
-            with Progress("indexing", "texts", len(entries), shown=progress) as bar:
+            with Progress("indexing", "texts", len(entries), verbose=progress) as bar:
                 batch = {"entries": Entries.of(entries)} | self._retriever.represent(
                     [entry.text for entry in entries], bar.advance
                 )
@@ -167,7 +167,7 @@ class Index:
             return [[] for _ in asked]
         if blank := [number for number, query in enumerate(asked, 1) if not query.strip()]:
             notify(f"{'The query' if len(asked) == 1 else f'Query {blank[0]}'} is empty, so it finds nothing.")
-        with Progress("searching", "queries", len(asked), shown=progress) as bar:
+        with Progress("searching", "queries", len(asked), verbose=progress) as bar:
             best = self._retriever.search(parts, asked, min(k, size), probes, bar.advance)
         found = parts["entries"].read(np.unique(best.rows[best.rows >= 0]))
         return [

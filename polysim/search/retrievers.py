@@ -11,10 +11,10 @@ from polysim.corpus.token_ids import to_token_ids
 from polysim.errors import DamageError
 from polysim.linkage.differences import codes_in
 from polysim.models.base import Model
-from polysim.models.calibration import Crossings
+from polysim.models.calibration import ScriptPairs
 from polysim.scoring.top_k import Best, best_of
 from polysim.search.approximate import Clusters
-from polysim.search.dense import Encoded
+from polysim.search.dense import DenseVectors
 from polysim.search.inverted_index import Postings
 from polysim.tokenization.tokenizer import Tokenizer
 
@@ -66,7 +66,7 @@ class VectorRetriever:
 
     def represent(self, texts: list[str], advance: Advance) -> Parts:
         clusters = {"clusters": Clusters(np.full(len(texts), -1, np.int32))} if self.approximate else {}
-        return {"vectors": Encoded.of(self.model, texts, advance, role="document")} | clusters
+        return {"vectors": DenseVectors.of(self.model, texts, advance, role="document")} | clusters
 
     def search(self, parts: Parts, queries: list[str], k: int, probes: int | None, advance: Advance) -> Best:
         texts, asked = parts["vectors"], self.encode_queries(parts, queries)
@@ -91,22 +91,22 @@ class VectorRetriever:
         if type(stored) is not type(made) or stored.shape[1] != made.shape[1]:
             raise DamageError("its vectors are not its model's")
 
-    def encode_queries(self, parts: Parts, queries: list[str]) -> Encoded:
-        asked = Encoded.of(self.model, queries, role="query")
-        asked.crossings(parts["vectors"]).check_shared(self.model.shares_space)
+    def encode_queries(self, parts: Parts, queries: list[str]) -> DenseVectors:
+        asked = DenseVectors.of(self.model, queries, role="query")
+        asked.script_pairs(parts["vectors"]).check_shared(self.model.shares_space)
         return asked
 
-    def candidates(self, parts: Parts, asked: Encoded, k: int, probes: int | None) -> Ints | None:
+    def candidates(self, parts: Parts, asked: DenseVectors, k: int, probes: int | None) -> Ints | None:
         """The rows worth scoring for each query, or None if all are."""
         vectors, count = parts["vectors"].rows, 2 * k + _SPARE_CANDIDATES
         if not self.approximate or count > len(parts["vectors"]) // 4 or not parts["clusters"].settle(vectors):
             return None
         return parts["clusters"].candidates(vectors, asked.rows, count, probes)  # type: ignore[no-any-return]
 
-    def cosines_with(self, asked: Encoded, texts: Encoded, rows: Ints) -> tuple[Floats, Crossings]:
+    def cosines_with(self, asked: DenseVectors, texts: DenseVectors, rows: Ints) -> tuple[Floats, ScriptPairs]:
         """Of each query with its own row of `rows`."""
-        crossings = Crossings(asked.scripts[:, None], texts.scripts[rows], paired=True)
-        return crossings.calibrate((texts.rows[rows] @ asked.rows[:, :, None])[:, :, 0], self.model), crossings
+        script_pairs = ScriptPairs(asked.scripts[:, None], texts.scripts[rows], paired=True)
+        return script_pairs.calibrate((texts.rows[rows] @ asked.rows[:, :, None])[:, :, 0], self.model), script_pairs
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class HybridRetriever:
 
         def score(block: slice, span: slice) -> Floats:
             cosines = asked.take(block).cosines(texts, self.by_vector.model)
-            return self._blend(by_words(block, span), cosines, asked.take(block).crossings(texts))
+            return self._blend(by_words(block, span), cosines, asked.take(block).script_pairs(texts))
 
         def score_some(block: slice, rows: Ints) -> Floats:
             lexical = np.take_along_axis(by_words(block, slice(None)), rows, axis=1)
@@ -151,9 +151,9 @@ class HybridRetriever:
     def check_fit(self, parts: Parts) -> None:
         self.by_vector.check_fit(parts)
 
-    def _blend(self, lexical: Floats, cosines: Floats, crossings: Crossings) -> Floats:
+    def _blend(self, lexical: Floats, cosines: Floats, script_pairs: ScriptPairs) -> Floats:
         shares_space = self.by_vector.model.shares_space
-        weights = crossings.spread(lambda x, y: _MEANING_ACROSS * shares_space(x, y), _MEANING)
+        weights = script_pairs.spread(lambda x, y: _MEANING_ACROSS * shares_space(x, y), _MEANING)
         np.maximum(cosines, _UNRELATED, out=cosines)
         cosines -= _UNRELATED
         cosines *= _MEANING if weights is None else weights
@@ -165,7 +165,7 @@ def rescore(
     score: Callable[[slice, Ints], Floats],
     candidates: Ints,
     k: int,
-    texts: Encoded,
+    texts: DenseVectors,
     floor: float = -np.inf,
     also_gathers: int = 0,
 ) -> Best:

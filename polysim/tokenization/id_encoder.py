@@ -32,7 +32,7 @@ class PartNumbering(Protocol):
         """Number the space-separated parts of texts in first-seen order. Also gives the parts that are new."""
 
 
-class Indexer:
+class IdEncoder:
     """Ids are in first-seen order. `part_numbering` is a faster way to find the parts, for those that load Numba."""
 
     def __init__(self, tokenizer: "Tokenizer", part_numbering: Callable[[], PartNumbering] | None = None) -> None:

@@ -73,9 +73,9 @@ def _not_one_column(table: Any) -> PolysimError:
             "list(data.values()) if its values are the texts."
         )
     if names:
-        shown = ", ".join(map(excerpt, names[:8])) + (", ..." if len(names) > 8 else "")
+        listed = ", ".join(map(excerpt, names[:8])) + (", ..." if len(names) > 8 else "")
         return PolysimError(
-            f"Expected a list of texts, not a whole {kind} (its columns are {shown}). Pass the one column that has "
+            f"Expected a list of texts, not a whole {kind} (its columns are {listed}). Pass the one column that has "
             f"the texts, as in table[{names[0]!r}]."
         )
     return PolysimError(

@@ -13,7 +13,7 @@ from polysim._utils import unicode
 from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError, check_choice, excerpt
 from polysim.tokenization.hooks import Split
-from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS, Indexer, batches
+from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS, IdEncoder, batches
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.inputs import check_many as check_many
 from polysim.tokenization.inputs import list_texts as list_texts
@@ -109,7 +109,7 @@ class Tokenizer:
         listed = list_texts(texts)
         if not self.splits_on_whitespace or sum(map(len, listed)) < FEWEST_FOR_SPANS:
             return [list(filter(None, self.finish(row))) for row in self.split(listed)]
-        indexer = Indexer(self)
+        indexer = IdEncoder(self)
         rows = Ragged.concatenate(list(map(indexer.index, batches(listed))))
         tokens = np.array(indexer.tokens(), object).take(rows.values).tolist()
         return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]

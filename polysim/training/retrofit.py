@@ -53,7 +53,7 @@ def retrofit(
     spaces = model.spaces if isinstance(model, AlignedModel) else {"": model}
     languages = [languages] if isinstance(languages, str) else languages or ["en", "ja", "ko", *spaces]
 
-    with Progress("reading", "relations", shown=progress) as reading:
+    with Progress("reading", "relations", verbose=progress) as reading:
         links = _link(model, spaces, _read(relations, ReadOptions(encoding, header), languages), reading)
         vectors = np.concatenate([space.words.vectors for space in spaces.values()])
         moved = np.flatnonzero(np.diff(links.indptr))

@@ -120,7 +120,7 @@ def _train_on_words(
     cache: StrPath | None,
     checkpoints: Checkpoints,
     distributed: bool,
-    shown: bool | None,
+    verbose: bool | None,
 ) -> Model:
     from polysim.training.engine.preprocessing import cache_file, spooled
     from polysim.training.engine.vocabulary import Vocabulary
@@ -135,22 +135,22 @@ def _train_on_words(
         known, texts = start and start.words, source.texts()
     tokenizer, texts = fit_if_needed(tokenizer, texts)
     cached = None if cache is None else cache_file(cache, source, tokenizer, tags, as_documents=has_tags)
-    with spooled(texts, tokenizer, options, cached, shown) as spool:
-        options = options.suited_to(spool.words, known.counts if known else None)
-        vocabulary = Vocabulary.of(spool, options, known)
+    with spooled(texts, tokenizer, options, cached, verbose) as token_cache:
+        options = options.suited_to(token_cache.words, known.counts if known else None)
+        vocabulary = Vocabulary.of(token_cache, options, known)
     deque(texts if has_tags else (), maxlen=0)  # a cache has the tokens, but the tags are still to be read
     vocabulary.check_has_neighbours(fewest=1 if has_tags else 2)
 
     if isinstance(options, PpmiOptions):
         from polysim.training.methods.svd import train_ppmi
 
-        return train_ppmi(vocabulary, tokenizer, options, shown)
+        return train_ppmi(vocabulary, tokenizer, options, verbose)
     from polysim.training.engine.runtime import running
     from polysim.training.methods.doc2vec import train_doc2vec
     from polysim.training.methods.word2vec import train_word2vec
 
     assert isinstance(options, SkipGramOptions | DmOptions | GloveOptions)
-    with running(options, checkpoints, distributed, shown) as run:
+    with running(options, checkpoints, distributed, verbose) as run:
         if isinstance(options, SkipGramOptions):
             return train_word2vec(vocabulary, tokenizer, options, start, run)
         if isinstance(options, DmOptions):

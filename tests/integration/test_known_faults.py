@@ -9,7 +9,7 @@ import pytest
 import polysim
 from conftest import lines, translations
 from polysim._utils.ragged import Ragged
-from polysim.training.engine.runtime import Run
+from polysim.training.engine.runtime import Runtime
 from polysim.training.engine.window_sampler import WindowSampler
 from polysim.training.options import make_options
 
@@ -18,7 +18,7 @@ from polysim.training.options import make_options
 def test_every_core_gets_even_work_whatever_the_lines(line_length):
     ids = np.random.default_rng(0).integers(999, size=300_000, dtype=np.int32)
     texts, options = Ragged(ids, np.arange(0, len(ids) + 1, line_length)), make_options("skipgram", {"workers": 8})
-    sizes = WindowSampler(texts, np.bincount(ids), options.suited_to(len(ids)), "each", Run()).span_sizes
+    sizes = WindowSampler(texts, np.bincount(ids), options.suited_to(len(ids)), "each", Runtime()).span_sizes
     assert sizes.sum() == len(ids)
     assert sizes.max() <= len(ids) / 8
 

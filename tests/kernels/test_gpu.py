@@ -31,7 +31,7 @@ def in_batches(monkeypatch):
     """Training takes the GPU, or else does on the CPU what it would do there."""
     if not HAS_GPU:
         monkeypatch.setattr(
-            runtime, "running", lambda *_: nullcontext(runtime.Run(on_device=True, fused=IS_INTERPRETED))
+            runtime, "running", lambda *_: nullcontext(runtime.Runtime(on_device=True, fused=IS_INTERPRETED))
         )
 
 
@@ -127,8 +127,8 @@ def test_rows_are_read_and_added_to_four_numbers_at_a_time(size, tmp_path, monke
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     launches = []
     monkeypatch.setattr(cuda, "update", lambda tables, *_: launches.append(tables))
-    traffic = [sgd.Traffic(np.ones(3), np.ones(3))] * 2
-    sgd.DeviceStep(traffic, size, torch.device("cpu"), 1, fused=True).apply(None, 0.1)
+    loads = [sgd.RowLoad(np.ones(3), np.ones(3))] * 2
+    sgd.DeviceStep(loads, size, torch.device("cpu"), 1, fused=True).apply(None, 0.1)
     ((inputs, outputs),) = launches
     arguments = {
         "input_table": inputs.data_ptr(),

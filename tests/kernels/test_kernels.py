@@ -12,12 +12,12 @@ from torch.nn import functional
 from conftest import ROOT, run_python
 from polysim._utils.ragged import Ragged
 from polysim.kernels.rng import alias_table
-from polysim.kernels.sampling.cooccurrences import BLOCK, Cells, bars_for, draw_cells, fit_biases
+from polysim.kernels.sampling.cooccurrences import BLOCK, Cooccurrences, bars_for, draw_cooccurrences, fit_biases
 from polysim.kernels.sampling.huffman import huffman_paths
 from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts
 from polysim.kernels.sgd import cpu, reference
-from polysim.kernels.sgd.samples import DeviceSamples, Room, Samples
-from polysim.training.engine.runtime import Run
+from polysim.kernels.sgd.samples import Buffers, DeviceSamples, Samples
+from polysim.training.engine.runtime import Runtime
 from polysim.training.engine.window_sampler import DeviceWindowSampler, WindowSampler
 from polysim.training.options import make_options
 
@@ -28,9 +28,9 @@ def draw(ids, offsets, words, layout="each", *, extras=None, kind=WindowSampler,
     """The samples of a whole corpus as one span, and how many there are."""
     texts = Ragged(np.asarray(ids, np.int32), np.asarray(offsets, np.int64))
     options = make_options("skipgram", {"negative": 5, "sample": 0} | options)
-    sampler = kind(texts, texts.counts(words) + 1, options, layout, Run(), **extras or {})
+    sampler = kind(texts, texts.counts(words) + 1, options, layout, Runtime(), **extras or {})
     sampler._edges = np.array([0, len(ids)])
-    samples = sampler.draw(0, np.uint64(0), Room())
+    samples = sampler.draw(0, np.uint64(0), Buffers())
     return Samples(*map(np.asarray, samples[:6])), len(samples.sample_bags) - 1
 
 
@@ -236,11 +236,11 @@ def test_the_tree_is_a_shortest_code_with_the_root_first(counts):
 def test_cells_are_drawn_as_glove_weighs_them():
     counts = np.tile(np.float32([0.1, 1, 5, 10, 400]), 20_000)
     columns, biases = np.tile(np.arange(5, dtype=np.int32), 20_000), np.float32([0.5, 0, 1, 2, 3])
-    cells = Cells(np.log(counts), columns, np.array([0, 0, 33_335, len(counts)]), biases, bars_for(10))
+    cells = Cooccurrences(np.log(counts), columns, np.array([0, 0, 33_335, len(counts)]), biases, bars_for(10))
     starts = np.arange(0, len(counts), BLOCK)
     inputs, outputs, offsets = np.zeros((3, len(counts) + 1), np.int32)
     labels = np.zeros(len(outputs), np.float32)
-    count = draw_cells(cells, starts, 1 + (starts >= 33_335), np.uint64(1), inputs, outputs, labels, offsets)
+    count = draw_cooccurrences(cells, starts, 1 + (starts >= 33_335), np.uint64(1), inputs, outputs, labels, offsets)
     outputs, rows = outputs[: offsets[count]], inputs[:count].repeat(np.diff(offsets[: count + 1]))
     assert_allclose(np.bincount(outputs) / 20_000, np.minimum(1, counts[:5] / 10) ** 0.75, rtol=0.1)
     assert_allclose(labels[: len(outputs)], np.log(counts[outputs]) - biases[rows] - biases[outputs], atol=1e-5)
@@ -250,7 +250,9 @@ def test_cells_are_drawn_as_glove_weighs_them():
 def test_biases_explain_counts_that_are_a_product():
     true = np.random.default_rng(0).normal(size=30).astype(np.float32)
     columns = np.tile(np.arange(30, dtype=np.int32), 30)
-    cells = Cells((true[:, None] + true).ravel(), columns, np.arange(31) * 30, np.zeros(30, np.float32), bars_for(3))
+    cells = Cooccurrences(
+        (true[:, None] + true).ravel(), columns, np.arange(31) * 30, np.zeros(30, np.float32), bars_for(3)
+    )
     for _ in range(12):
         fit_biases(cells, 3.0, np.zeros(30))
     assert_allclose(cells.biases, true, atol=1e-3)

@@ -9,6 +9,9 @@ from numpy.testing import assert_array_equal
 import polysim
 from conftest import CORPORA, LANGUAGES, lines, run_python, write_rows
 from polysim import PolysimError
+from polysim._utils import temporary_arrays
+from polysim.corpus import parallel_tokenization
+from polysim.tokenization import id_encoder
 from polysim.training.engine import preprocessing, vocabulary
 from polysim.training.options import make_options
 
@@ -18,10 +21,10 @@ TEXTS = [text for language in LANGUAGES for text in ["", *lines(language)]]
 @pytest.fixture
 def small_pieces(monkeypatch):
     for module, name, size in (
-        (indexer, "_BATCH_SIZE", 2000),
-        (reading, "_MOST_TOKENS", 300),
-        (scratch, "_SMALL", 0),
-        (segments, "_HELP_AFTER", 0),
+        (id_encoder, "_BATCH_SIZE", 2000),
+        (preprocessing, "_MOST_TOKENS", 300),
+        (temporary_arrays, "_SMALL", 0),
+        (parallel_tokenization, "_HELP_AFTER", 0),
         (vocabulary, "_CHUNK", 777),
     ):
         monkeypatch.setattr(module, name, size)
@@ -29,8 +32,8 @@ def small_pieces(monkeypatch):
 
 def read(texts, tokenizer, **options):
     options = make_options("skipgram", options)
-    with preprocessing.spooled(texts, polysim.get_tokenizer(tokenizer), options, None, False) as spool:
-        return vocabulary.Vocabulary.of(spool, options)
+    with preprocessing.spooled(texts, polysim.get_tokenizer(tokenizer), options, None, False) as token_cache:
+        return vocabulary.Vocabulary.of(token_cache, options)
 
 
 @pytest.mark.parametrize("limits", [{}, {"min_count": 3}, {"max_vocab_size": 500}], ids=str)

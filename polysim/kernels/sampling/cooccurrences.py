@@ -16,7 +16,7 @@ LONGEST_SAMPLE = 6  # cells, whose gradients are summed stale
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
-class Cells(NamedTuple):
+class Cooccurrences(NamedTuple):
     """A CSR matrix of the logarithms of counts."""
 
     logs: Floats
@@ -33,7 +33,7 @@ def bars_for(x_max: float) -> Floats:
 
 
 @kernel
-def fit_biases(cells: Cells, x_max: float, weights: Floats) -> None:
+def fit_biases(cells: Cooccurrences, x_max: float, weights: Floats) -> None:
     """One sweep of weighted least squares, as if all vectors were zero. Also sums each row's `weights`."""
     logs, columns, row_offsets, biases, _ = cells
     ceiling = math.log(x_max)
@@ -50,8 +50,15 @@ def fit_biases(cells: Cells, x_max: float, weights: Floats) -> None:
 
 
 @kernel
-def draw_cells(
-    cells: Cells, starts: Ints, rows: Ints, seed: np.uint64, inputs: Ints, outputs: Ints, labels: Floats, offsets: Ints
+def draw_cooccurrences(
+    cells: Cooccurrences,
+    starts: Ints,
+    rows: Ints,
+    seed: np.uint64,
+    inputs: Ints,
+    outputs: Ints,
+    labels: Floats,
+    offsets: Ints,
 ) -> int:
     """Fill the arrays of samples from the blocks that begin at `starts`, in `rows`. Returns how many samples."""
     logs, columns, row_offsets, biases, bars = cells

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from polysim._utils.ragged import Ints
-from polysim.kernels.sampling.cooccurrences import BLOCK, Cells
+from polysim.kernels.sampling.cooccurrences import BLOCK, Cooccurrences
 from polysim.kernels.sampling.targets import Targets
 from polysim.kernels.sampling.windows import Windows
 from polysim.kernels.sgd.samples import DeviceSamples
@@ -53,7 +53,7 @@ class Groups(NamedTuple):
         return Groups(table.values[places + torch.arange(len(places), device=places.device)], offsets[self.offsets])
 
 
-class Resident:
+class DeviceArray:
     """An array that grows with the corpus. It stays on the device if it fits there, and is otherwise sent as needed."""
 
     def __init__(self, array: NDArray[Any], device: torch.device) -> None:
@@ -67,7 +67,7 @@ class Resident:
 class DeviceWindows:
     def __init__(self, windows: Windows, device: torch.device) -> None:
         self._windows, self._device = windows, device
-        self._ids, self._text_offsets = Resident(windows.ids, device), Resident(windows.text_offsets, device)
+        self._ids, self._text_offsets = DeviceArray(windows.ids, device), DeviceArray(windows.text_offsets, device)
         self._keep = torch.tensor((windows.keep_below / (2**32 - 1)).astype(np.float32), device=device)
         self._tags, self._most_tags = (
             Groups.of(windows.tags, windows.tag_offsets, device),
@@ -125,11 +125,11 @@ class DeviceTargets:
         return codes >> 1, (codes & 1).float(), offsets[words.offsets]
 
 
-class DeviceCells:
-    def __init__(self, cells: Cells, device: torch.device) -> None:
+class DeviceCooccurrences:
+    def __init__(self, cells: Cooccurrences, device: torch.device) -> None:
         self._logs, self._columns, self._size = (
-            Resident(cells.logs, device),
-            Resident(cells.columns, device),
+            DeviceArray(cells.logs, device),
+            DeviceArray(cells.columns, device),
             len(cells.logs),
         )
         self._row_offsets, self._biases, self._bars = (torch.tensor(part, device=device) for part in cells[2:])

@@ -41,7 +41,7 @@ class DeviceSamples(NamedTuple):
     regression: bool = False
 
 
-class Room:
+class Buffers:
     """Arrays that one thread fills again for each span. Fresh ones would cost page faults."""
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ from polysim.models.word.word_vectors import WordVectors
 _JOB_WORDS = 200_000  # times passes: some tens of milliseconds of work
 
 
-class Inferrer:
+class DocumentInference:
     """Holds the model's tables as the kernel wants them, with a spare input row for each thread."""
 
     def __init__(self, words: WordVectors, output_weights: Floats, options: dict[str, Any]) -> None:

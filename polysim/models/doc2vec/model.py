@@ -17,7 +17,7 @@ from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 if TYPE_CHECKING:
-    from polysim.models.doc2vec.inference import Inferrer
+    from polysim.models.doc2vec.inference import DocumentInference
 
 
 @dataclass(eq=False, repr=False)
@@ -98,7 +98,7 @@ class DocumentModel(Model):
         return cls(documents, vocabulary, tokenizer, options, get(saved.settings, "losses", list), outputs)
 
     @cached_property
-    def _inferrer(self) -> "Inferrer":
-        from polysim.models.doc2vec.inference import Inferrer
+    def _inferrer(self) -> "DocumentInference":
+        from polysim.models.doc2vec.inference import DocumentInference
 
-        return Inferrer(self.vocabulary, self.output_weights, self.options)
+        return DocumentInference(self.vocabulary, self.output_weights, self.options)

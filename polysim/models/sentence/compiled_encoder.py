@@ -14,7 +14,7 @@ from polysim.tokenization.tokenizer import Tokenizer
 _TEXTS_AT_A_TIME = 256
 
 
-class BulkEncoder:
+class CompiledEncoder:
     def __init__(
         self, lexicon: Lexicon, table: PackedTable, fingerprint_scale: float, least_fingerprint: float
     ) -> None:

@@ -26,7 +26,7 @@ from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 if TYPE_CHECKING:
-    from polysim.models.sentence.compiled_encoder import BulkEncoder
+    from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
 _COMPILE_AFTER = 5_000_000  # characters, on which the kernel saves about the time that loading Numba takes
 _FEWEST_FOR_KERNEL = 1000  # characters, to repay starting a thread
@@ -173,11 +173,11 @@ class SentenceModel(Model):
         return texts if self._characters_seen >= _COMPILE_AFTER and characters >= _FEWEST_FOR_KERNEL else None
 
     @cached_property
-    def _bulk_encoder(self) -> "BulkEncoder":
-        from polysim.models.sentence.compiled_encoder import BulkEncoder
+    def _bulk_encoder(self) -> "CompiledEncoder":
+        from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
         assert isinstance(self.table, PackedTable)
-        return BulkEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
+        return CompiledEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
 
 
 def _damp_repeats(rows: Ragged) -> Floats:

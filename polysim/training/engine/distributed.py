@@ -18,7 +18,7 @@ _BUSY_SHARE, _FEWEST_BUSY = 0.05, 5000  # of the rows
 _ROWS_AT_A_TIME = 1 << 16
 
 
-class Team:
+class ProcessGroup:
     """The ranks that torchrun started."""
 
     def __init__(self) -> None:
@@ -41,9 +41,9 @@ class Team:
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[Team]:
+def joined(device: torch.device) -> Iterator[ProcessGroup]:
     if distributed.is_initialized():
-        yield Team()
+        yield ProcessGroup()
         return
     if "WORLD_SIZE" not in os.environ:
         raise PolysimError("distributed is for a program that torchrun started. Start it so, or leave it out.")
@@ -51,12 +51,12 @@ def joined(device: torch.device) -> Iterator[Team]:
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team()
+        yield ProcessGroup()
     finally:
         distributed.destroy_process_group()
 
 
-class Merger:
+class TableSynchronizer:
     """Keeps one table alike on all ranks. `scores` is how many each row takes part in, for each sample."""
 
     def __init__(self, table: torch.Tensor, scores: Floats) -> None:

@@ -11,9 +11,9 @@ from typing import IO
 from polysim import __version__, persistence
 from polysim._utils.progress import Progress
 from polysim._utils.temporary_arrays import reporting_no_room
-from polysim.corpus.parallel_tokenization import Producer, tokenize_in_segments
+from polysim.corpus.parallel_tokenization import SegmentTokenizer, tokenize_in_segments
 from polysim.corpus.sources import Source
-from polysim.corpus.token_cache import Spool, write_segments
+from polysim.corpus.token_cache import TokenCache, write_segments
 from polysim.corpus.token_ids import Text
 from polysim.corpus.vocabulary import check_sizes
 from polysim.errors import PolysimError
@@ -28,15 +28,15 @@ _MOST_TOKENS, _FEWEST_TOKENS = 1_000_000, 100_000  # that a process holds while 
 
 @contextmanager
 def spooled(
-    texts: Iterable[Text], tokenizer: Tokenizer, options: WordOptions, cached: Path | None, shown: bool | None
-) -> Iterator[Spool]:
+    texts: Iterable[Text], tokenizer: Tokenizer, options: WordOptions, cached: Path | None, verbose: bool | None
+) -> Iterator[TokenCache]:
     """`texts` is not read if the file `cached` exists."""
     most_tokens = min(_MOST_TOKENS, max(_FEWEST_TOKENS, 2 * (options.max_vocab_size or _MOST_TOKENS)))
     with ExitStack() as stack:
-        with Progress("reading", "words", shown=shown) as progress:
+        with Progress("reading", "words", verbose=verbose) as progress:
 
             def write(file: IO[bytes]) -> None:
-                producer = Producer(tokenizer, CompiledPartNumbers, most_tokens)
+                producer = SegmentTokenizer(tokenizer, CompiledPartNumbers, most_tokens)
                 write_segments(tokenize_in_segments(texts, producer, options.threads), file, progress.advance)
 
             is_reused = cached is not None and cached.is_file()
@@ -51,10 +51,12 @@ def spooled(
                     with persistence.replacing(cached) as partial, partial.open("wb") as output:
                         write(output)
                 file = stack.enter_context(cached.open("rb"))
-            spool = Spool(file, str(cached or "A temporary file"), most_tokens)
-            check_sizes(spool.texts, spool.words)
-            progress.say(f"{'reused' if is_reused else 'read'} {spool.words:,} words in {spool.texts:,} texts")
-        yield spool
+            token_cache = TokenCache(file, str(cached or "A temporary file"), most_tokens)
+            check_sizes(token_cache.texts, token_cache.words)
+            progress.say(
+                f"{'reused' if is_reused else 'read'} {token_cache.words:,} words in {token_cache.texts:,} texts"
+            )
+        yield token_cache
 
 
 def cache_file(

@@ -11,30 +11,34 @@ from polysim._utils.devices import count_gpus, report_training_on, training_devi
 from polysim.errors import notify
 from polysim.kernels.sgd.cpu import padded_width
 from polysim.training.checkpoints import Checkpoints
-from polysim.training.engine.distributed import Team, joined
+from polysim.training.engine.distributed import ProcessGroup, joined
 from polysim.training.options import StepOptions
 
 _FEWEST_SPANS = 200  # of a run, so that the rate falls smoothly
 
 
 @dataclass
-class Run:
+class Runtime:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     on_device: bool = False  # samples are drawn and applied by torch, in batches, not by the CPU kernels
     fused: bool = False  # and applied by the Triton kernel
-    shown: bool | None = False
+    verbose: bool | None = False
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
-    team: Team | None = None
+    process_group: ProcessGroup | None = None
 
     def fewest_spans(self, threads: int) -> int:
         """Between two merges, every thread of every rank needs a span."""
         return _FEWEST_SPANS * (
-            self.team.size * (1 if self.on_device else max(self.team.gather(threads))) if self.team else 1
+            self.process_group.size * (1 if self.on_device else max(self.process_group.gather(threads)))
+            if self.process_group
+            else 1
         )
 
 
 @contextmanager
-def running(options: StepOptions, checkpoints: Checkpoints, distributed: bool, shown: bool | None) -> Iterator[Run]:
+def running(
+    options: StepOptions, checkpoints: Checkpoints, distributed: bool, verbose: bool | None
+) -> Iterator[Runtime]:
     """Choose the device, and join the other ranks if `distributed`.
 
     `auto` keeps a GPU only if the fused kernel runs on it, since plain torch is slower than the CPU kernel.
@@ -46,9 +50,11 @@ def running(options: StepOptions, checkpoints: Checkpoints, distributed: bool, s
         notify(f"The GPU kernel cannot run ({problem}), so training uses the CPU.")
     elif problem:
         notify(f"The GPU kernel cannot run ({problem}), so training uses plain torch, which is slow.")
-    report_training_on(device, shown)
-    with joined(device) if distributed else nullcontext() as team:
-        yield Run(device, device.type != "cpu", device.type == "cuda" and not problem, shown, checkpoints, team)
+    report_training_on(device, verbose)
+    with joined(device) if distributed else nullcontext() as process_group:
+        yield Runtime(
+            device, device.type != "cpu", device.type == "cuda" and not problem, verbose, checkpoints, process_group
+        )
 
 
 def _device_of_rank(options: StepOptions) -> torch.device:

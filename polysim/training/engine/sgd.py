@@ -23,7 +23,7 @@ _LARGEST_BATCH = 2048  # about as many programs as an H100 runs at once
 _FEWEST_BATCHES = 4000  # in a run, or the busiest rows would get too few steps
 
 
-class Traffic(NamedTuple):
+class RowLoad(NamedTuple):
     """How busy each row of one table is expected to be. The busiest come first."""
 
     scores: Floats  # that it takes part in, for each sample
@@ -36,9 +36,9 @@ class Step:
     threads = 1
 
     def __init__(
-        self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, spare_rows: Sequence[int] = (0, 0)
+        self, loads: Sequence[RowLoad], vector_size: int, device: torch.device, spare_rows: Sequence[int] = (0, 0)
     ) -> None:
-        width, sizes = cpu.padded_width(vector_size), [len(table.scores) for table in traffic]
+        width, sizes = cpu.padded_width(vector_size), [len(table.scores) for table in loads]
         # The model that is made of them is a second copy.
         check_fits(f"Tables of {sum(sizes):,} x {vector_size:,}", 2 * 4 * width * sum(sizes), SMALLER_TABLES)
         self._tables = [allocate(rows + spare, width, device) for rows, spare in zip(sizes, spare_rows, strict=True)]
@@ -58,13 +58,13 @@ class DeviceStep(Step):
     """
 
     def __init__(
-        self, traffic: Sequence[Traffic], vector_size: int, device: torch.device, run_samples: float, fused: bool
+        self, loads: Sequence[RowLoad], vector_size: int, device: torch.device, run_samples: float, fused: bool
     ) -> None:
-        super().__init__(traffic, vector_size, device)
+        super().__init__(loads, vector_size, device)
         self.batch, self._fused = int(np.clip(run_samples / _FEWEST_BATCHES, 1, _LARGEST_BATCH)), fused
         self._pulls = [
             torch.tensor((_BATCH_CURVATURE * self.batch * table.scores).astype(np.float32), device=device)
-            for table in traffic
+            for table in loads
         ]
 
     def apply(self, samples: DeviceSamples, rate: float) -> tuple[float, int]:
@@ -90,13 +90,13 @@ class DeviceStep(Step):
 
 class CpuStep(Step):
     def __init__(
-        self, traffic: Sequence[Traffic], vector_size: int, threads: int, epochs: int, epoch_samples: float, spans: int
+        self, loads: Sequence[RowLoad], vector_size: int, threads: int, epochs: int, epoch_samples: float, spans: int
     ) -> None:
         most = _REPLICA_BYTES // (4 * cpu.padded_width(vector_size)) if threads > 1 else 0
         pull = CURVATURE * epoch_samples / spans * threads / 2  # more threads need more damping
-        well_fed = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in traffic]
-        self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(traffic, well_fed, strict=True)]
-        super().__init__(traffic, vector_size, torch.device("cpu"), [threads * len(pulls) for pulls in self._pulls])
+        well_fed = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in loads]
+        self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(loads, well_fed, strict=True)]
+        super().__init__(loads, vector_size, torch.device("cpu"), [threads * len(pulls) for pulls in self._pulls])
         self.threads, self._loss_every = threads, 1 + int(epoch_samples) // _MEASURED_SAMPLES
         self._thread_numbers = itertools.count(1)
         self._per_thread = threading.local()

@@ -17,10 +17,10 @@ from polysim._utils.progress import Progress
 from polysim._utils.ragged import Floats, Ints
 from polysim.errors import PolysimError
 from polysim.kernels.sgd.learning_rate import rates_at
-from polysim.kernels.sgd.samples import Room
-from polysim.training.engine.distributed import FULL_MERGE_EVERY, Merger, Team
-from polysim.training.engine.runtime import Run
-from polysim.training.engine.sgd import CpuStep, DeviceStep, Step, Traffic
+from polysim.kernels.sgd.samples import Buffers
+from polysim.training.engine.distributed import FULL_MERGE_EVERY, ProcessGroup, TableSynchronizer
+from polysim.training.engine.runtime import Runtime
+from polysim.training.engine.sgd import CpuStep, DeviceStep, RowLoad, Step
 from polysim.training.options import StepOptions, thinned_away
 
 _START_WIDTH = 1.5  # over the root of the size; wider than gensim's, which gets CBOW going sooner
@@ -34,10 +34,10 @@ class Sampler(Protocol):
     unit: str  # of progress
     span_sizes: Ints
     epoch_samples: float
-    traffic: tuple[Traffic, Traffic]  # of the input table and the output table
+    loads: tuple[RowLoad, RowLoad]  # of the input table and the output table
     worst_loss: float  # well above an untrained model's
 
-    def draw(self, span: int, seed: np.uint64, room: Room) -> Any:
+    def draw(self, span: int, seed: np.uint64, buffers: Buffers) -> Any:
         """Samples, or DeviceSamples if the run is on a device."""
 
 
@@ -61,16 +61,16 @@ class _Position:
 class Trainer:
     """`inputs` start random and `outputs` at zero. Change them before `train` to start from something else."""
 
-    def __init__(self, sampler: Sampler, options: StepOptions, run: Run) -> None:
+    def __init__(self, sampler: Sampler, options: StepOptions, run: Runtime) -> None:
         self._sampler, self._options, self._run = sampler, options, run
         self._epochs, size, spans = options.epochs or 1, options.vector_size, len(sampler.span_sizes)
         self._per_thread = threading.local()
         if run.on_device:
             self._step: Step = DeviceStep(
-                sampler.traffic, size, run.device, self._epochs * sampler.epoch_samples, run.fused
+                sampler.loads, size, run.device, self._epochs * sampler.epoch_samples, run.fused
             )
         else:
-            self._step = CpuStep(sampler.traffic, size, options.threads, self._epochs, sampler.epoch_samples, spans)
+            self._step = CpuStep(sampler.loads, size, options.threads, self._epochs, sampler.epoch_samples, spans)
         self.inputs, self.outputs = self._step.inputs, self._step.outputs
         random = torch.Generator().manual_seed(options.seed)
         for rows in torch.split(self.inputs, 1 << 16):
@@ -82,17 +82,17 @@ class Trainer:
         self._at = self._start(functools.cache(digest))
         self._pool = ThreadPoolExecutor(self._step.threads)
         self._mergers = [
-            Merger(table, traffic.scores)
-            for table, traffic in zip(self._tables(), self._sampler.traffic, strict=True)
-            if run.team
+            TableSynchronizer(table, loads.scores)
+            for table, loads in zip(self._tables(), self._sampler.loads, strict=True)
+            if run.process_group
         ]
         self._merges = 0
         done = len(self._at.losses) * per_epoch + self._at.jobs * per_epoch // self._at.spans
         try:
             with (
-                run.checkpoints.watching(always=bool(run.team)),
+                run.checkpoints.watching(always=bool(run.process_group)),
                 Progress(
-                    "training", self._sampler.unit, self._epochs * per_epoch, shown=run.shown, done=done
+                    "training", self._sampler.unit, self._epochs * per_epoch, verbose=run.verbose, done=done
                 ) as progress,
                 torch_threads(self._options.threads),
             ):
@@ -121,9 +121,9 @@ class Trainer:
         self._run.checkpoints.save(asdict(self._at), dict(zip(("inputs", "outputs"), self.results(), strict=True)))
 
     def _start(self, digest: Callable[[], str]) -> _Position:
-        team, spans = self._run.team, len(self._sampler.span_sizes)
+        process_group, spans = self._run.process_group, len(self._sampler.span_sizes)
         shared = str(self._options.recorded() | {"workers": None, "device": self._run.device.type})
-        if team and len(set(team.gather((digest(), spans, self.inputs.shape, shared)))) > 1:
+        if process_group and len(set(process_group.gather((digest(), spans, self.inputs.shape, shared)))) > 1:
             raise PolysimError(
                 "The ranks have different corpora or options. Give each the same files, options and kind of device."
             )
@@ -134,19 +134,19 @@ class Trainer:
             at = _Position(**saved.settings["position"])
             for name, table in tables.items():
                 table.copy_(torch.tensor(saved.arrays[name]))
-        if team:  # only the first rank keeps checkpoints, so the machines need share no disk
-            at = team.gather(at)[0]
-            team.copy_from_first(self._tables())
+        if process_group:  # only the first rank keeps checkpoints, so the machines need share no disk
+            at = process_group.gather(at)[0]
+            process_group.copy_from_first(self._tables())
         at.jobs, at.spans = at.jobs * spans // (at.spans or spans), spans
         return at
 
     def _train_epoch(self, progress: Progress) -> bool:
         """False if the run is to stop first."""
-        at, checkpoints, team = self._at, self._run.checkpoints, self._run.team
+        at, checkpoints, process_group = self._at, self._run.checkpoints, self._run.process_group
         jobs = self._jobs(len(at.losses))
         while at.jobs < len(jobs):
-            if team:
-                is_due, is_stopping = self._train_round(team, jobs, progress)
+            if process_group:
+                is_due, is_stopping = self._train_round(process_group, jobs, progress)
             else:
                 done, loss, scores = self._apply(jobs[at.jobs :], progress.advance, checkpoints.is_due)
                 at.jobs, at.loss, at.scores = at.jobs + done, at.loss + loss, at.scores + scores
@@ -156,32 +156,36 @@ class Trainer:
             if is_due:
                 self._save()
             if is_stopping:
-                if team:
-                    team.gather(None)  # torchrun ends the job when a rank ends, so the others wait for the first
+                if process_group:
+                    process_group.gather(
+                        None
+                    )  # torchrun ends the job when a rank ends, so the others wait for the first
                 return False
         self._at = _Position([*at.losses, at.loss / max(at.scores, 1)], spans=at.spans)
         return True
 
-    def _train_round(self, team: Team, jobs: list[_Job], progress: Progress) -> tuple[bool, bool]:
+    def _train_round(self, process_group: ProcessGroup, jobs: list[_Job], progress: Progress) -> tuple[bool, bool]:
         """Every rank takes its share of the next jobs, perhaps none. Returns whether to save, and whether to stop."""
         at, checkpoints, sizes = self._at, self._run.checkpoints, self._sampler.span_sizes
         words = self._options.merge_every or min(
-            _LONGEST_UNMERGED, self._epochs * sizes.sum() / team.size / _FEWEST_MERGES
+            _LONGEST_UNMERGED, self._epochs * sizes.sum() / process_group.size / _FEWEST_MERGES
         )
-        shared = jobs[at.jobs : at.jobs + team.size * max(1, round(words / sizes.mean()))]
-        _, loss, scores = self._apply(shared[team.rank :: team.size], lambda words: None, lambda: False)
+        shared = jobs[at.jobs : at.jobs + process_group.size * max(1, round(words / sizes.mean()))]
+        _, loss, scores = self._apply(
+            shared[process_group.rank :: process_group.size], lambda words: None, lambda: False
+        )
         losses, all_scores, due, stopping = zip(
-            *team.gather((loss, scores, checkpoints.is_due(), checkpoints.is_stopping)), strict=True
+            *process_group.gather((loss, scores, checkpoints.is_due(), checkpoints.is_stopping)), strict=True
         )
         at.jobs, at.loss, at.scores = at.jobs + len(shared), at.loss + sum(losses), at.scores + sum(all_scores)
 
         self._merges += 1
         is_last = at.jobs == len(jobs) and len(at.losses) + 1 == self._epochs
-        effort = shared[0].rate * -(-len(shared) // team.size) * self._sampler.epoch_samples / len(jobs)
+        effort = shared[0].rate * -(-len(shared) // process_group.size) * self._sampler.epoch_samples / len(jobs)
         for merger in self._mergers:
             merger.merge(effort, whole=is_last or any(due + stopping) or not self._merges % FULL_MERGE_EVERY)
         progress.advance(int(sizes[[job.span for job in shared]].sum()))
-        return any(due + stopping) and team.rank == 0 and checkpoints.is_kept, any(stopping)
+        return any(due + stopping) and process_group.rank == 0 and checkpoints.is_kept, any(stopping)
 
     def _jobs(self, epoch: int) -> list[_Job]:
         """Spans are shuffled, so that the end of a sorted corpus does not have the last word."""
@@ -214,5 +218,5 @@ class Trainer:
 
     def _do(self, job: _Job) -> tuple[float, int]:
         if not hasattr(self._per_thread, "room"):
-            self._per_thread.room = Room()
-        return self._step.apply(self._sampler.draw(job.span, job.seed, self._per_thread.room), job.rate)
+            self._per_thread.buffers = Buffers()
+        return self._step.apply(self._sampler.draw(job.span, job.seed, self._per_thread.buffers), job.rate)

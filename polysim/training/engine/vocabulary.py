@@ -7,7 +7,7 @@ import numpy as np
 
 from polysim._utils.ragged import Floats, Ints, Ragged
 from polysim._utils.temporary_arrays import scratch_array
-from polysim.corpus.token_cache import Spool
+from polysim.corpus.token_cache import TokenCache
 from polysim.corpus.vocabulary import ranked
 from polysim.errors import PolysimError
 from polysim.kernels.sampling.windows import keep_probabilities
@@ -26,16 +26,16 @@ class Vocabulary:
     known_rows: Ints  # where each word of the earlier model now is
 
     @classmethod
-    def of(cls, spool: Spool, options: WordOptions, known: WordVectors | None = None) -> Self:
+    def of(cls, token_cache: TokenCache, options: WordOptions, known: WordVectors | None = None) -> Self:
         """Every known word stays. `min_count` and `max_vocab_size` choose among the new ones."""
         words, earlier, index = (known.keys, known.counts, known.index) if known else ([], np.zeros(0, np.int64), {})
-        room = options.max_vocab_size and max(0, options.max_vocab_size - len(words))
-        of_known, new = spool.tally(options.min_count or 1, room, index)
+        buffers = options.max_vocab_size and max(0, options.max_vocab_size - len(words))
+        of_known, new = token_cache.tally(options.min_count or 1, buffers, index)
         seen = np.array([*(of_known.get(word, 0) for word in words), *new.values()], np.int64)
         counts, words = seen + np.pad(earlier, (0, len(new))), [*words, *new]
         order = ranked(counts, 0)
         words = [words[at] for at in order.tolist()]
-        texts = spool.numbered(dict(zip(words, range(len(words)), strict=True)), int(seen.sum()))
+        texts = token_cache.numbered(dict(zip(words, range(len(words)), strict=True)), int(seen.sum()))
         return cls(words, counts[order], texts, order.argsort()[: len(earlier)])
 
     def check_has_neighbours(self, fewest: int = 2) -> None:

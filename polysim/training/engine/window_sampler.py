@@ -9,9 +9,9 @@ from polysim.kernels.rng import to_thresholds
 from polysim.kernels.sampling.device import DeviceTargets, DeviceWindows, Groups, generator
 from polysim.kernels.sampling.targets import Targets, draw_outputs, noise_probabilities
 from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts, keep_probabilities, spell_out
-from polysim.kernels.sgd.samples import DeviceSamples, Room, Samples
-from polysim.training.engine.runtime import Run
-from polysim.training.engine.sgd import Traffic
+from polysim.kernels.sgd.samples import Buffers, DeviceSamples, Samples
+from polysim.training.engine.runtime import Runtime
+from polysim.training.engine.sgd import RowLoad
 from polysim.training.engine.vocabulary import Vocabulary
 from polysim.training.options import WindowOptions
 
@@ -39,7 +39,7 @@ class WindowSampler:
         counts: Ints,
         options: WindowOptions,
         layout: Layout,
-        run: Run,
+        run: Runtime,
         *,
         tags: Ragged = _NO_TAGS,
         tag_rows: int = 0,
@@ -67,37 +67,39 @@ class WindowSampler:
         self.span_sizes: Ints = np.diff(self._edges)
         tag_words = np.bincount(tags.values, texts.lengths.repeat(tags.lengths), tag_rows) if tag_rows else np.zeros(0)
         tag_shares = np.minimum(1, tag_words / self.span_sizes.mean())  # of the span that a tag is in
-        self.traffic = self._expect_traffic(occurrences, occurrences * keep / self.epoch_samples, counts, tag_shares)
+        self.loads = self._expect_traffic(occurrences, occurrences * keep / self.epoch_samples, counts, tag_shares)
 
-    def draw(self, span: int, seed: np.uint64, room: Room) -> Samples | DeviceSamples:
-        members, offsets, centres = self._draw_contexts(int(self._edges[span]), int(self._edges[span + 1]), seed, room)
-        one_each = room.one_each(len(centres))
+    def draw(self, span: int, seed: np.uint64, buffers: Buffers) -> Samples | DeviceSamples:
+        members, offsets, centres = self._draw_contexts(
+            int(self._edges[span]), int(self._edges[span + 1]), seed, buffers
+        )
+        one_each = buffers.one_each(len(centres))
         if self._layout == "centre":
             inputs, bag_offsets, sample_bags, words, word_offsets = centres, one_each, one_each, members, offsets
         else:
             inputs, words, word_offsets = members, centres, one_each
             each = self._layout == "each"
-            bag_offsets, sample_bags = (room.one_each(len(members)), offsets) if each else (offsets, one_each)
+            bag_offsets, sample_bags = (buffers.one_each(len(members)), offsets) if each else (offsets, one_each)
 
         if self._spellings is not None:
             size = int(self._spelt_lengths[inputs].sum())
-            spelt = room.take("spelt", size), room.take("spelt_offsets", len(bag_offsets))
+            spelt = buffers.take("spelt", size), buffers.take("spelt_offsets", len(bag_offsets))
             spell_out(inputs, bag_offsets, self._spellings.values, self._spellings.offsets, *spelt)
             inputs, bag_offsets = spelt
 
         size = len(words) * self._most_outputs
-        outputs, labels = room.take("outputs", size), room.take("labels", size, np.float32)
-        sample_outputs = room.take("sample_outputs", len(centres) + 1)
+        outputs, labels = buffers.take("outputs", size), buffers.take("labels", size, np.float32)
+        sample_outputs = buffers.take("sample_outputs", len(centres) + 1)
         draw_outputs(self._targets, words, word_offsets, seed, outputs, labels, sample_outputs)
         end = sample_outputs[-1]
         return Samples(inputs, bag_offsets, sample_bags, outputs[:end], labels[:end], sample_outputs)
 
-    def _draw_contexts(self, start: int, stop: int, seed: np.uint64, room: Room) -> Contexts:
+    def _draw_contexts(self, start: int, stop: int, seed: np.uint64, buffers: Buffers) -> Contexts:
         windows, words = self._windows, stop - start
         members = self._most_members - 2 * windows.window + min(2 * windows.window, words)
         most = words * -(-members // windows.longest)
         found = Contexts(
-            room.take("members", words * members), room.take("offsets", most + 1), room.take("centres", most)
+            buffers.take("members", words * members), buffers.take("offsets", most + 1), buffers.take("centres", most)
         )
         text = int(windows.text_offsets.searchsorted(start, "right")) - 1
         count = draw_contexts(windows, start, stop, text, seed, found)
@@ -115,20 +117,20 @@ class WindowSampler:
 
     def _expect_traffic(
         self, occurrences: Ints, shares: Floats, counts: Ints, tag_shares: Floats
-    ) -> tuple[Traffic, Traffic]:
+    ) -> tuple[RowLoad, RowLoad]:
         window, targets = self._windows.window, self._targets
         predictions = 1 if self._layout == "mean" else window + 1  # of or by a word, each time that it occurs
         output_scores = predictions * targets.expect(shares, targets.negative * noise_probabilities(counts))
         input_scores, occurring = shares * output_scores.sum() * bool(window), occurrences.astype(np.float64)
-        outputs = Traffic(output_scores, targets.expect(occurring))
+        outputs = RowLoad(output_scores, targets.expect(occurring))
         if self._spellings is not None:
             rows, lengths = self._spellings.values, self._spellings.lengths
             # A row of a long bag moves the bag's mean only by its share.
             pulls = (input_scores / lengths).repeat(lengths)
             sums: list[Any] = [np.bincount(rows, by_word) for by_word in (pulls, occurring.repeat(lengths))]
-            return Traffic(*sums), outputs
+            return RowLoad(*sums), outputs
         tag_scores = tag_shares * output_scores.sum() / predictions
-        return Traffic(np.append(input_scores, tag_scores), occurring * bool(window)), outputs
+        return RowLoad(np.append(input_scores, tag_scores), occurring * bool(window)), outputs
 
 
 class DeviceWindowSampler(WindowSampler):
@@ -137,7 +139,7 @@ class DeviceWindowSampler(WindowSampler):
     span_rows = 1 << 25
 
     def __init__(
-        self, texts: Ragged, counts: Ints, options: WindowOptions, layout: Layout, run: Run, **more: Any
+        self, texts: Ragged, counts: Ints, options: WindowOptions, layout: Layout, run: Runtime, **more: Any
     ) -> None:
         super().__init__(texts, counts, options, layout, run, **more)
         self._device, spellings = run.device, self._spellings
@@ -149,7 +151,7 @@ class DeviceWindowSampler(WindowSampler):
             None if spellings is None else Groups.of(spellings.values, spellings.offsets, run.device)
         )
 
-    def draw(self, span: int, seed: np.uint64, room: Room) -> DeviceSamples:
+    def draw(self, span: int, seed: np.uint64, buffers: Buffers) -> DeviceSamples:
         random = generator(seed, self._device)
         members, centres = self._device_windows.draw(int(self._edges[span]), int(self._edges[span + 1]), random)
         one_each = Groups.one_each(centres)
@@ -163,7 +165,7 @@ class DeviceWindowSampler(WindowSampler):
 
 
 def window_sampler(
-    vocabulary: Vocabulary, options: WindowOptions, layout: Layout, run: Run, **more: Any
+    vocabulary: Vocabulary, options: WindowOptions, layout: Layout, run: Runtime, **more: Any
 ) -> WindowSampler:
     kind = DeviceWindowSampler if run.on_device else WindowSampler
     return kind(vocabulary.texts, vocabulary.counts, options, layout, run, **more)

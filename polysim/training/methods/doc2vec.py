@@ -9,7 +9,7 @@ from polysim.models.doc2vec.model import DocumentModel
 from polysim.models.word.named_vectors import NamedVectors
 from polysim.models.word.word_vectors import WordVectors
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.training.engine.runtime import Run
+from polysim.training.engine.runtime import Runtime
 from polysim.training.engine.trainer import Trainer
 from polysim.training.engine.vocabulary import Vocabulary
 from polysim.training.engine.window_sampler import Layout, window_sampler
@@ -22,7 +22,7 @@ def train_doc2vec(
     tokenizer: Tokenizer,
     options: DmOptions,
     start: DocumentModel | None,
-    run: Run,
+    run: Runtime,
 ) -> DocumentModel:
     known, earlier = (start.vocabulary, start.documents.keys) if start else (None, [])
     numbered = to_token_ids([earlier, *tags], tokenizer)

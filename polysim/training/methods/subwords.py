@@ -37,9 +37,9 @@ class SubwordRows:
         numbers = np.where(kept, words + kept.cumsum() - 1, -1)[places]
         with_own = np.insert(numbers, keys.offsets[:-1], np.arange(words))
         spellings = Ragged.from_lengths(with_own, keys.lengths + 1).drop_negative()
-        traffic = np.bincount(spellings.values, vocabulary.counts.repeat(spellings.lengths))
-        rows = np.empty(len(traffic), np.int32)
-        rows[ranked(traffic, 0)] = np.arange(len(traffic))
+        loads = np.bincount(spellings.values, vocabulary.counts.repeat(spellings.lengths))
+        rows = np.empty(len(loads), np.int32)
+        rows[ranked(loads, 0)] = np.arange(len(loads))
         self.spellings = spellings.renumber(rows)
         self._word_rows, self._ngram_rows = rows[:words], rows[words:]
 

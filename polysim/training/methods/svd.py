@@ -36,31 +36,31 @@ _CONTEXT_EXPONENT = 0.75  # this and the root of the singular values follow Levy
 _NEGLIGIBLE = 1e-5  # of the first singular value
 
 
-def train_lsa(texts: Iterable[Text], tokenizer: Tokenizer, options: LsaOptions, shown: bool | None) -> LsaModel:
+def train_lsa(texts: Iterable[Text], tokenizer: Tokenizer, options: LsaOptions, verbose: bool | None) -> LsaModel:
     chosen = {name: getattr(options, name) for name in ("min_count", "max_vocab_size", "sublinear_tf")}
     tfidf = TfidfVectorizer(tokenizer, **chosen)
-    components, singular_values = _right_singular_vectors(tfidf.fit_transform(texts), options, shown)
+    components, singular_values = _right_singular_vectors(tfidf.fit_transform(texts), options, verbose)
     return LsaModel(tfidf, components, singular_values, options.recorded())
 
 
-def train_ppmi(vocabulary: "Vocabulary", tokenizer: Tokenizer, options: PpmiOptions, shown: bool | None) -> WordModel:
+def train_ppmi(vocabulary: "Vocabulary", tokenizer: Tokenizer, options: PpmiOptions, verbose: bool | None) -> WordModel:
     texts = vocabulary.thinned_texts(options.sample or 0, options.seed)
     counts = vstack(list(cooccurrence_bands(texts, len(vocabulary.words), nearness(options.window))), "csr")
     vectors, singular_values = _right_singular_vectors(
-        positive_pmi(counts, _CONTEXT_EXPONENT).T.tocsr(), options, shown
+        positive_pmi(counts, _CONTEXT_EXPONENT).T.tocsr(), options, verbose
     )
     words = WordVectors(vocabulary.words, unit_rows(vectors * np.sqrt(singular_values)), vocabulary.counts, tokenizer)
     return WordModel(words, tokenizer, options.recorded(), [], pooling=options.pooling)
 
 
 def _right_singular_vectors(
-    matrix: csr_array, options: LsaOptions | PpmiOptions, shown: bool | None
+    matrix: csr_array, options: LsaOptions | PpmiOptions, verbose: bool | None
 ) -> tuple[Floats, Floats]:
     """As columns, with their singular values. Dimensions beyond the matrix's rank are zero."""
     size = min(options.vector_size, *matrix.shape)
     needed = 4 * (options.vector_size * matrix.shape[1] + 3 * size * sum(matrix.shape))
     check_fits(f"Reducing {matrix.shape[1]:,} words to {options.vector_size:,} dimensions", needed, SMALLER_TABLES)
-    if gpu := _choose_gpu(options, matrix.nnz, shown):
+    if gpu := _choose_gpu(options, matrix.nnz, verbose):
         values, rows = svd_in_torch(matrix, size, options.seed, gpu)
     else:
         # BLAS threads would spin while the sparse products run, and the dense steps are too narrow to need them.
@@ -76,14 +76,14 @@ def _right_singular_vectors(
     return vectors, np.pad(values[:rank], (0, options.vector_size - rank))
 
 
-def _choose_gpu(options: LsaOptions | PpmiOptions, cells: int, shown: bool | None) -> "torch.device | None":
+def _choose_gpu(options: LsaOptions | PpmiOptions, cells: int, verbose: bool | None) -> "torch.device | None":
     """The GPU for the SVD, or None for the CPU, which needs no torch."""
     if options.device == "cpu" or (options.device == "auto" and (cells < _GPU_FROM or not has_torch())):
         return None
     from polysim._utils.devices import report_training_on, training_device
 
     device = training_device(options.device, options.workers)
-    report_training_on(device, shown)
+    report_training_on(device, verbose)
     return None if device.type == "cpu" else device
 
 

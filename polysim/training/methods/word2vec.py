@@ -10,7 +10,7 @@ from polysim._utils.unicode import main_script
 from polysim.models.word.model import WordModel
 from polysim.models.word.word_vectors import WordVectors
 from polysim.tokenization.tokenizer import Tokenizer
-from polysim.training.engine.runtime import Run
+from polysim.training.engine.runtime import Runtime
 from polysim.training.engine.trainer import Trainer
 from polysim.training.engine.vocabulary import Vocabulary
 from polysim.training.engine.window_sampler import Layout, window_sampler
@@ -22,7 +22,7 @@ _SUBWORD_SHARE = 0.1  # of the text in Japanese or Korean, from which subwords a
 
 
 def train_word2vec(
-    vocabulary: Vocabulary, tokenizer: Tokenizer, options: SkipGramOptions, start: WordModel | None, run: Run
+    vocabulary: Vocabulary, tokenizer: Tokenizer, options: SkipGramOptions, start: WordModel | None, run: Runtime
 ) -> WordModel:
     known = start.words if start else None
     if options.subwords is None:

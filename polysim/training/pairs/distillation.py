@@ -20,7 +20,7 @@ _WHITENING = 0.2  # from 0, the teacher's own variances, to 1, all equal
 _WORD_START, _INFLECTED_START, _STEM_START = 1.5, 0.75, 0.45
 
 
-class Lessons:
+class TeacherTargets:
     """`targets[places[text]]` is the unit vector that a text should get, where its place is not -1."""
 
     def __init__(self, teacher: Teacher, examples: Examples) -> None:

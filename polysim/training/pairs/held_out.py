@@ -14,7 +14,7 @@ from polysim._utils.ragged import Floats, Ints
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.errors import notify
 from polysim.models.base import Model
-from polysim.models.calibration import Crossings
+from polysim.models.calibration import ScriptPairs
 from polysim.training.pairs.examples import Examples, pair_keys
 
 _USUAL_SHARE = 0.1
@@ -60,17 +60,17 @@ class Split:
         plain = np.setdiff1d(examples.plain, pairs[is_held])
         return cls(test, examples.keeping(lambda rows: ~np.isin(pair_keys(rows), held), plain), shares_texts)
 
-    def report(self, before: Model, after: Model, shown: bool | None) -> dict[str, Any]:
+    def report(self, before: Model, after: Model, verbose: bool | None) -> dict[str, Any]:
         """Print the scores of two models on `test`, and return them."""
         count = len(self.test.distinct_pairs())
         old, new = _scores(before, self.test), _scores(after, self.test)
         if self.training is None:
-            say(f"too few pairs to hold any out; on the {count:,} that were trained on, before and after:", shown)
+            say(f"too few pairs to hold any out; on the {count:,} that were trained on, before and after:", verbose)
         else:
             sharing = ", whose texts are in other pairs too" if self.shares_texts else ""
-            say(f"on {count:,} held-out pairs{sharing}, before and after adapting:", shown)
+            say(f"on {count:,} held-out pairs{sharing}, before and after adapting:", verbose)
         for name in old:
-            say(f"  {_MEASURES[name]:<38}{old[name]:6.3f} -> {new[name]:6.3f}", shown)
+            say(f"  {_MEASURES[name]:<38}{old[name]:6.3f} -> {new[name]:6.3f}", verbose)
         for name in ("spearman", "auc", "accuracy"):
             if name in old and new[name] < old[name] - _NOTABLE_FALL:
                 notify(
@@ -119,7 +119,7 @@ def pair_cosines(model: Model, examples: Examples, pairs: Ints) -> Floats:
         return np.empty(0, np.float32)
     first, second = ([examples.texts[at] for at in side] for side in pairs.T)
     cosines = (model.encode(first) * model.encode(second)).sum(axis=1)
-    return Crossings.of(first, second, paired=True).calibrate(cosines, model)
+    return ScriptPairs.of(first, second, paired=True).calibrate(cosines, model)
 
 
 def _partner_accuracy(model: Model, examples: Examples, pairs: Ints) -> float:

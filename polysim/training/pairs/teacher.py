@@ -21,10 +21,10 @@ _PROBE = "A probe, by which the cache knows its teacher. 教師 교사"
 
 
 class Teacher:
-    def __init__(self, name: str, device: str, shown: bool | None) -> None:
+    def __init__(self, name: str, device: str, verbose: bool | None) -> None:
         if not str(name).startswith(PREFIX):
             raise PolysimError(f"A teacher is a transformer, named as {PREFIX}NAME, not {name!r}.")
-        self._model, self._shown = TransformerModel(name.removeprefix(PREFIX), device), shown
+        self._model, self._verbose = TransformerModel(name.removeprefix(PREFIX), device), verbose
         label = re.sub(r"\W+", "-", name)[-60:].strip("-")
         folder = _writable_cache_folder()
         file_name = f"{label}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.sqlite"
@@ -59,7 +59,7 @@ class Teacher:
                 missing.append(row)
             else:
                 vectors[row] = cached
-        with Progress("labelling", "texts", len(missing), shown=self._shown) as progress:
+        with Progress("labelling", "texts", len(missing), verbose=self._verbose) as progress:
             progress.say(f"the teacher has {len(missing):,} of {len(texts):,} texts to label; the rest are cached")
             for start in range(0, len(missing), _BATCH):
                 rows = missing[start : start + _BATCH]

@@ -27,7 +27,7 @@ from polysim.tokenization.tokenizer import Tokenizer
 from polysim.training.checkpoints import Checkpoints, digest
 from polysim.training.options import PairsOptions
 from polysim.training.pairs.contrastive import ContrastiveStep
-from polysim.training.pairs.distillation import Lessons
+from polysim.training.pairs.distillation import TeacherTargets
 from polysim.training.pairs.examples import Examples, merge_links
 from polysim.training.pairs.held_out import Split, pair_cosines
 from polysim.training.pairs.lexicon import choose_lexicon, fallbacks, folding, token_rows
@@ -45,12 +45,14 @@ def train_pairs(
     options: PairsOptions,
     start: SentenceModel | None,
     checkpoints: Checkpoints,
-    shown: bool | None,
+    verbose: bool | None,
 ) -> SentenceModel:
     _check_enough(examples, options, start)
     if labelled := examples.labelled:
         ratings, matches = labelled.is_rating.sum(), (labelled.targets >= LEAST_MATCH).sum()
-        say(f"read {len(labelled) - ratings:,} labelled and {ratings:,} rated pairs; {matches:,} of them match", shown)
+        say(
+            f"read {len(labelled) - ratings:,} labelled and {ratings:,} rated pairs; {matches:,} of them match", verbose
+        )
     tokenizer, _ = fit_if_needed(tokenizer, examples.texts)
     corpus = to_token_ids(examples.texts, tokenizer)
     options = _suit_to_size(options, examples, start)
@@ -65,20 +67,20 @@ def train_pairs(
     token_parameters = token_rows(lexicon, corpus.tokens) @ fold
 
     with torch_threads(options.threads):
-        teacher = Teacher(options.teacher, options.device, shown) if options.teacher else None
-        lessons = Lessons(teacher, examples) if teacher else None
+        teacher = Teacher(options.teacher, options.device, verbose) if options.teacher else None
+        teacher_targets = TeacherTargets(teacher, examples) if teacher else None
         if start:
             parameters = _continue_from(start, lexicon)
-            if lessons:
-                lessons.project_like(start, examples)
+            if teacher_targets:
+                teacher_targets.project_like(start, examples)
         else:
-            parameters = _start_afresh(lexicon, corpus, token_parameters, lessons, options)
+            parameters = _start_afresh(lexicon, corpus, token_parameters, teacher_targets, options)
         links = merge_links(
             examples.script_links() + (start.linked_scripts if start else []) + _taught_links(teacher, examples)
         )
 
         device = training_device(options.device, options.workers)
-        report_training_on(device, shown)
+        report_training_on(device, verbose)
 
         def fit(parameters: Floats, examples: Examples, checkpoints: Checkpoints) -> SentenceModel:
             # A model that has a space learns more from the user's negatives than from the other texts of a batch,
@@ -88,7 +90,7 @@ def train_pairs(
             step = ContrastiveStep(
                 torch.from_numpy(parameters).to(device), examples.labelled.targets, _goal_cosines(examples, start)
             )
-            losses = _fit(step, examples, corpus.rows, token_parameters, lessons, options, checkpoints, shown)
+            losses = _fit(step, examples, corpus.rows, token_parameters, teacher_targets, options, checkpoints, verbose)
             parameters[:] = step.table.cpu().numpy()
             table = fold @ parameters
             if start:
@@ -104,12 +106,12 @@ def train_pairs(
             split = Split.of(examples, options.held_out, options.seed)
         # A trial run is measured, and the model is then trained on every row, so that none of a glossary is lost.
         if start and split and split.training:
-            say("a trial run, with some pairs held out", shown)
-            scores = split.report(start, fit(parameters.copy(), split.training, Checkpoints()), shown)
-            say("training on all pairs", shown)
+            say("a trial run, with some pairs held out", verbose)
+            scores = split.report(start, fit(parameters.copy(), split.training, Checkpoints()), verbose)
+            say("training on all pairs", verbose)
         model = fit(parameters, examples, checkpoints)
         if start and split and not split.training:
-            scores = split.report(start, model, shown)
+            scores = split.report(start, model, verbose)
 
     if scores:
         model.options["scores"] = scores
@@ -160,15 +162,19 @@ def _suit_to_size(options: PairsOptions, examples: Examples, start: SentenceMode
 
 
 def _start_afresh(
-    lexicon: Lexicon, corpus: TokenIds, token_parameters: csr_array, lessons: Lessons | None, options: PairsOptions
+    lexicon: Lexicon,
+    corpus: TokenIds,
+    token_parameters: csr_array,
+    teacher_targets: TeacherTargets | None,
+    options: PairsOptions,
 ) -> Floats:
     size = options.vector_size or 0
     parameters = allocate(len(lexicon), size, torch.device("cpu")).numpy()
     np.random.default_rng(options.seed).standard_normal(dtype=np.float32, out=parameters)
     parameters *= _NOISE / math.sqrt(size)
-    if lessons:
-        lessons.project_onto_principal_axes(size)
-        rows, vectors = lessons.starting_rows(lexicon)
+    if teacher_targets:
+        teacher_targets.project_onto_principal_axes(size)
+        rows, vectors = teacher_targets.starting_rows(lexicon)
         parameters[rows] += vectors
     parameters *= sif_weights(corpus.counts() @ token_parameters, len(corpus.rows.values))[:, None]
     return parameters
@@ -200,17 +206,17 @@ def _fit(
     examples: Examples,
     text_tokens: Ragged,
     token_parameters: csr_array,
-    lessons: Lessons | None,
+    teacher_targets: TeacherTargets | None,
     options: PairsOptions,
     checkpoints: Checkpoints,
-    shown: bool | None,
+    verbose: bool | None,
 ) -> list[float]:
     """Update the table of `step` in place, and return the mean loss of each epoch."""
     repeats = token_parameters.data.astype(np.int64)
     spelling = Ragged(token_parameters.indices.repeat(repeats), np.append(0, repeats.cumsum())[token_parameters.indptr])
     table = step.table
-    places = lessons.places if lessons else np.full(len(examples.texts), -1)
-    targets = torch.from_numpy(lessons.targets()) if lessons else torch.empty(0, table.shape[1])
+    places = teacher_targets.places if teacher_targets else np.full(len(examples.texts), -1)
+    targets = torch.from_numpy(teacher_targets.targets()) if teacher_targets else torch.empty(0, table.shape[1])
 
     size, epochs, alpha = examples.epoch_size, options.epochs or 1, options.alpha or 0
     steps = -(-size // options.batch_size)
@@ -235,7 +241,7 @@ def _fit(
     with (
         checkpoints.watching(),
         Progress(
-            "training", "examples", epochs * steps * options.batch_size, shown=shown, done=done * options.batch_size
+            "training", "examples", epochs * steps * options.batch_size, verbose=verbose, done=done * options.batch_size
         ) as progress,
     ):
         for number, (pairs, labelled, plain) in enumerate(batches, done):
