@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from polysim._utils.unicode import Script, is_punctuation, script_runs, to_jamo
+    from polysim._utils.unicode import is_punctuation
     from polysim.compare.explain import Explanation, WordMatch, explain
     from polysim.compare.similarity import distance, distance_matrix, similarity, similarity_matrix
     from polysim.errors import PolysimError, PolysimWarning, UnknownWordError
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from polysim.evaluation.result import Evaluation
     from polysim.formats.exporting import export
     from polysim.io.records import Record, read_records
+    from polysim.languages import Script, script_runs, to_jamo
     from polysim.linkage.dedupe import Deduplication, Duplicate, Group, dedupe
     from polysim.linkage.match import Match, Matching, match
     from polysim.loading import load
@@ -61,7 +62,8 @@ else:
         "linkage.dedupe": "Deduplication Duplicate Group dedupe",
         "search.index": "Hit Index",
         "linkage.match": "Match Matching match",
-        "_utils.unicode": "Script is_punctuation script_runs to_jamo",
+        "_utils.unicode": "is_punctuation",
+        "languages": "Script script_runs to_jamo",
         "tokenization.factory": "get_tokenizer tokenize",
         "tokenization.contract": "TokenizerContract",
         "tokenization.hooks": "Register hookimpl",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
 from polysim import persistence
+from polysim._utils.types import StrPath
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError
 from polysim.models.base import Model
@@ -15,7 +16,7 @@ from polysim.models.transformer.model import PREFIX, TransformerModel
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.tokenization.tokenizer import TokenizerLike
 
-ModelLike: TypeAlias = Model | persistence.StrPath
+ModelLike: TypeAlias = Model | StrPath
 
 # Imported on demand, because the vectorizers bring SciPy, which is slow to import.
 _KINDS = {
@@ -33,7 +34,7 @@ FITTED_ON_THE_SPOT = ("bow", "tfidf")
 
 
 def load(
-    model: persistence.StrPath,
+    model: StrPath,
     *,
     tokenizer: TokenizerLike | None = None,
     device: str = "auto",

@@ -46,10 +46,10 @@ class Ngram:
         places = np.where(is_cut, lengths - self._min_n + 1, 1)
         firsts = places.cumsum() - places
         starts = count_from(starts, places)
-        buffers = np.where(is_cut, ends, 0).repeat(places) - starts
+        room = np.where(is_cut, ends, 0).repeat(places) - starts
         fits, all_ends = np.ones((len(starts), len(sizes)), bool), np.empty((len(starts), len(sizes)), np.int64)
         for column, size in enumerate(sizes):
-            fits[:, column], all_ends[:, column] = buffers >= size, starts + size
+            fits[:, column], all_ends[:, column] = room >= size, starts + size
         fits[firsts[~is_cut], 0], all_ends[firsts[~is_cut], 0] = True, ends[~is_cut]
         cells = np.flatnonzero(fits)
         rows = cells // len(sizes)

@@ -10,7 +10,7 @@ import torch
 from polysim._utils.cores import openmp_threads
 from polysim._utils.memory import SMALLER_TABLES, aligned_zeros
 from polysim._utils.progress import say
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import PolysimError, notify, unknown_name
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError
 from polysim.io.files import split_sheet
-from polysim.persistence import StrPath
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # users' text must not drive the terminal
 _LONGEST_SHOWN = 60  # columns of a text in a table on a terminal

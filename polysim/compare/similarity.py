@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from polysim._utils.memory import check_fits
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve

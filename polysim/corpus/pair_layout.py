@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from polysim._utils.unicode import main_script
 from polysim.corpus.labels import are_binary, is_missing, label_value
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.io.column_names import fold_name
 from polysim.io.columns import example_columns
 from polysim.io.delimited import parse_number
 from polysim.io.tables import Table
+from polysim.languages import main_script
 
 _RATING_NAME = re.compile(r"(\w+_)?(scores?|ratings?|similarity|sim|relatedness)|スコア|類似度|점수|유사도")
 _LABEL_NAME = re.compile(

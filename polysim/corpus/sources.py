@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from polysim._utils.types import StrPath
 from polysim.corpus.labelled_pairs import Example, read_examples_from_file, read_examples_from_rows
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt
 from polysim.io.files import can_reread, files_in
 from polysim.io.read_options import AUTOMATIC, ReadOptions
 from polysim.io.records import as_id, read_examples, read_named_records, read_tagged
-from polysim.persistence import StrPath
 from polysim.tokenization.inputs import as_many
 
 Corpus: TypeAlias = StrPath | Iterable[os.PathLike[str]] | Iterable[Text] | Iterable[Sequence[Any] | Mapping[str, Any]]

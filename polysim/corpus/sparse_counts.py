@@ -9,8 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, eye_array, vstack
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
 from polysim._utils.temporary_arrays import scratch_array
+from polysim._utils.types import Floats, Ints
 from polysim.errors import DamageError
 from polysim.persistence import Saved
 

@@ -11,8 +11,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
 from polysim._utils.temporary_arrays import reporting_no_room, scratch_array
+from polysim._utils.types import Ints
 from polysim.corpus.parallel_tokenization import Segment
 from polysim.corpus.vocabulary import check_min_count
 from polysim.errors import DamageError

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.tokenization.id_encoder import IdEncoder, batches
 from polysim.tokenization.id_encoder import Text as Text
 from polysim.tokenization.inputs import as_many

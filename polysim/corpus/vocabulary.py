@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import TokenIds
 from polysim.errors import PolysimError
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError, check_choice, check_count
 from polysim.evaluation.result import Evaluation
 from polysim.evaluation.sentences import evaluate_sts, evaluate_translation, texts_of
@@ -11,7 +12,6 @@ from polysim.io.files import as_path
 from polysim.io.read_options import ReadOptions
 from polysim.io.records import read_pairs
 from polysim.loading import ModelLike, resolve
-from polysim.persistence import StrPath
 from polysim.tokenization.tokenizer import TokenizerLike
 
 TASKS = ("sts", "translation", "words", "analogies", "retrieval", "threshold")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 
 
 class Threshold(NamedTuple):

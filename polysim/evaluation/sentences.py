@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.io.records import Pair
 from polysim.models.base import Model

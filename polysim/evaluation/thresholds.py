@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.errors import PolysimError
 from polysim.evaluation.result import Evaluation, Threshold
 from polysim.evaluation.sentences import cosines, texts_of

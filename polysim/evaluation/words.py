@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from polysim._utils.ragged import Ints
-from polysim._utils.unicode import main_script
+from polysim._utils.types import Ints
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.evaluation.sentences import texts_of
@@ -14,6 +13,7 @@ from polysim.io.files import files_in
 from polysim.io.read_options import ReadOptions
 from polysim.io.records import Pair
 from polysim.io.tables import open_contents, parse_table
+from polysim.languages import main_script
 from polysim.models.base import Model
 from polysim.models.sentence.model import SentenceModel
 from polysim.models.word.word_vectors import WordVectors

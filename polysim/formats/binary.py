@@ -7,7 +7,7 @@ from io import BufferedReader
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from polysim._utils.ragged import Ints
+from polysim._utils.types import Ints
 
 _CHUNK = 1 << 21
 _LONGEST_WORD = 1 << 20  # bytes

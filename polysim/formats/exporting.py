@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from polysim import persistence
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats, StrPath
 from polysim.errors import PolysimError, check_choice, notify
 from polysim.io.files import as_path, format_suffix, open_compressed
 from polysim.models.base import Model
@@ -26,7 +26,7 @@ _PROJECTOR_CONFIG = b"""embeddings {
 """
 
 
-def export(vectors: NamedVectors | Model, file: persistence.StrPath, format: str | None = None) -> None:
+def export(vectors: NamedVectors | Model, file: StrPath, format: str | None = None) -> None:
     """Write a model's word vectors, or `model.documents`, to a file, or for "tensorboard" to a folder.
 
     The default is word2vec's format: binary if the name ends in .bin. A .gz, .bz2 or .xz file is compressed.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polysim._utils.limits import MOST_DIMENSIONS
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.formats.binary import MalformedError, read_entries, read_exactly
 from polysim.models.word.subwords import Ngrams, Subwords
 

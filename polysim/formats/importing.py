@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import PolysimError, check_count, notify
 from polysim.formats import fasttext, word2vec
 from polysim.formats.binary import MalformedError

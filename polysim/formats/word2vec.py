@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim._utils.limits import MOST_DIMENSIONS
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.formats.binary import MalformedError, read_entries
 
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from polysim._utils.unicode import main_script
 from polysim.errors import PolysimError, notify
 from polysim.io.column_names import SCORE_NAMES, TEXT_NAMES, fold_name
 from polysim.io.tables import Table
+from polysim.languages import main_script
 
 _LINK = re.compile(r"https?://\S+|[0-9a-fA-F-]{32,}")  # or a UUID or a hash: long, and no text
 _ID = re.compile(r"[!-~]*\d[!-~]*(?: [\d:.]+)?")  # one ASCII word with a digit in it, and perhaps a time of day

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 
-from polysim._utils.unicode import main_script
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.io.column_names import fold_name, is_usual_name
 from polysim.io.delimited import Row, parse_number
 from polysim.io.read_options import ReadOptions
+from polysim.languages import main_script
 
 _MOST_TITLE_ROWS = 20
 _LONGEST_NAME = 30  # characters

@@ -5,13 +5,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.io.columns import example_columns, named_column, pair_columns, text_column
 from polysim.io.delimited import ABSENT, parse_number
 from polysim.io.files import as_path, files_in
 from polysim.io.read_options import AUTOMATIC, ReadOptions
 from polysim.io.tables import Table, open_contents, open_table, parse_table
-from polysim.persistence import StrPath
 
 _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 

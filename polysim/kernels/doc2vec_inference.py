@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysim._utils.hashing import GOLDEN
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.kernels.jit import kernel, mix
 from polysim.kernels.sampling.targets import Targets, draw_outputs
 from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysim._utils.hashing import GOLDEN
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import inlined, kernel, mix
 
 _U = np.uint64

@@ -10,7 +10,7 @@ import numpy as np
 
 from polysim._utils.hashing import GOLDEN
 from polysim._utils.memory import CACHE_LINE
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import exact_kernel, inlined, mix
 from polysim.kernels.simd import LANES, address, load, load_nibbles, prefetch, splat, store
 

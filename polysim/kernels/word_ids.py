@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Ints
 from polysim.kernels.jit import inlined, kernel, mix
 from polysim.kernels.simd import address, load_eight_bytes, prefetch
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import check_number
 from polysim.linkage.differences import Details, difference
 from polysim.linkage.spelling import letters_and_digits, normalize_keeping_numbers, signs_in, spelling_of

@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from polysim._utils.unicode import main_script, normalize
+from polysim._utils.unicode import normalize
+from polysim.languages import main_script
 
 _ALPHANUMERIC = re.compile(r"[a-z\d]+(?:[-_./][a-z\d]+)*", re.ASCII)
 _DIGIT = re.compile(r"\d")

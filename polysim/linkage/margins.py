@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.linkage.differences import figures_hash
 from polysim.models.base import Model
 from polysim.scoring.top_k import Best, best_of, where_true

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from polysim._utils.unicode import Script, main_script, normalize, script_runs
+from polysim._utils.unicode import normalize
+from polysim.languages import Script, main_script, script_runs
 from polysim.models.base import Model
 from polysim.search.dense import DenseVectors
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import ClassVar, Self
 
 from polysim import persistence
-from polysim._utils.ragged import Floats
-from polysim._utils.unicode import Script
+from polysim._utils.types import Floats, StrPath
 from polysim.corpus.token_ids import Text, TokenIds, to_token_ids
-from polysim.persistence import Saved, StrPath
+from polysim.languages import Script
+from polysim.persistence import Saved
 from polysim.scoring.metrics import Rows
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 

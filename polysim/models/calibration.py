@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Floats, Ints
-from polysim._utils.unicode import SCRIPT_NAMES, Script, main_script
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import Text
 from polysim.errors import notify
+from polysim.languages import SCRIPT_NAMES, Script, main_script
 from polysim.models.base import Model
 from polysim.scoring.top_k import where_true
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.corpus.token_ids import Text
 from polysim.errors import DamageError
 from polysim.models.base import Model

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.models.quantization import PackedTable
 
 Table: TypeAlias = Floats | PackedTable

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 
 _MOST_UNITS = 1023  # in a scale; with four-bit codes, 512 rows then add up within float32's 24 bits
 _STEP = 0.3352  # standard deviations between the 16 even levels that fit a normal distribution best

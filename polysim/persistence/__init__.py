@@ -7,7 +7,7 @@ Writers take turns under a lock. Readers take no lock, and start again if a writ
 
 from polysim.persistence.atomic_writes import replacing, reporting_failure
 from polysim.persistence.destinations import check_destination, check_file_destination
-from polysim.persistence.file_names import CHECKPOINT, FORMAT_VERSION, INDEX, MANIFEST, StrPath
+from polysim.persistence.file_names import CHECKPOINT, FORMAT_VERSION, INDEX, MANIFEST
 from polysim.persistence.locking import locked
 from polysim.persistence.reading import check_is_saved, load
 from polysim.persistence.saved import Saved, to_json
@@ -22,7 +22,6 @@ __all__ = [
     "MANIFEST",
     "KnownVersions",
     "Saved",
-    "StrPath",
     "check_destination",
     "check_file_destination",
     "check_is_saved",

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError, is_out_of_space
-from polysim.persistence.file_names import StrPath
 
 _Result = TypeVar("_Result")
 

@@ -4,9 +4,10 @@ import json
 import os
 from pathlib import Path
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError
 from polysim.persistence.atomic_writes import reporting_failure, retry_if_denied
-from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, INDEX, LOCK, MANIFEST, StrPath
+from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, INDEX, LOCK, MANIFEST
 
 
 def check_destination(folder: StrPath, kind: str = "model") -> None:

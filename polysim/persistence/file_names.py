@@ -1,12 +1,8 @@
 """The names of the files in a saved folder."""
 
 import hashlib
-import os
 import re
 from io import BufferedReader
-from typing import TypeAlias
-
-StrPath: TypeAlias = str | os.PathLike[str]
 
 FORMAT_VERSION = 2
 MANIFEST = "polysim.json"

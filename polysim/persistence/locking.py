@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from polysim._utils.types import StrPath
 from polysim.errors import PolysimError, notify
 from polysim.persistence.atomic_writes import reporting_failure
 from polysim.persistence.destinations import check_destination
-from polysim.persistence.file_names import LOCK, StrPath
+from polysim.persistence.file_names import LOCK
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -11,19 +11,11 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
+from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError
 from polysim.persistence.atomic_writes import retry_if_denied
 from polysim.persistence.destinations import saved_kind
-from polysim.persistence.file_names import (
-    CHECKPOINT,
-    DATA_FILE,
-    FORMAT_VERSION,
-    INDEX,
-    MANIFEST,
-    StrPath,
-    digest,
-    version_of,
-)
+from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, INDEX, MANIFEST, digest, version_of
 from polysim.persistence.saved import Saved
 from polysim.persistence.validation import get, get_choice, get_count, parse_json, reporting_damage
 

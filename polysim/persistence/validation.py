@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError, excerpt
-from polysim.persistence.file_names import StrPath
 
 
 @contextmanager

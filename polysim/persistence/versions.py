@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from polysim._utils.types import StrPath
 from polysim.persistence.atomic_writes import reporting_failure
-from polysim.persistence.file_names import MANIFEST, StrPath, version_of
+from polysim.persistence.file_names import MANIFEST, version_of
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,10 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from polysim._utils.types import StrPath
 from polysim.persistence.atomic_writes import partial_file, publish, reporting_failure
 from polysim.persistence.destinations import saved_kind
-from polysim.persistence.file_names import (
-    CHECKPOINT,
-    DATA_FILE,
-    FORMAT_VERSION,
-    LOCK,
-    MANIFEST,
-    StrPath,
-    digest,
-    version_of,
-)
+from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, LOCK, MANIFEST, digest, version_of
 from polysim.persistence.locking import locked
 from polysim.persistence.saved import Saved, to_json
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim import persistence
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints, StrPath
 from polysim.errors import PolysimError
 from polysim.io.files import as_path
 
@@ -77,7 +77,7 @@ def short_label(text: str, width: int) -> str:
     return line
 
 
-def drawing_path(file: persistence.StrPath) -> Path:
+def drawing_path(file: StrPath) -> Path:
     path = as_path(file)
     if path.suffix.lower() not in (".html", ".htm", ".svg", ".png"):
         raise PolysimError(f"The name {path} does not say what to draw. End it in .html, .svg or .png.")

@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-from polysim._utils.unicode import main_script
 from polysim.errors import PolysimError, notify
+from polysim.languages import main_script
 
 _DEFAULT = "DejaVu Sans"  # comes with matplotlib
 _LIKELY = (

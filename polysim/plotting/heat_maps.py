@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats, StrPath
 from polysim.compare.similarity import Comparer
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike
-from polysim.persistence import StrPath
 from polysim.plotting.chart import drawing_path, is_page
 from polysim.scoring.metrics import Metric, get_metric
 from polysim.tokenization.inputs import list_texts

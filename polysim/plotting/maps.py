@@ -7,11 +7,10 @@ import numpy as np
 
 from polysim._utils.cores import limited_threads
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats, StrPath
 from polysim.errors import PolysimError, check_choice, check_count, excerpt, notify
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.models.calibration import SCRIPTS, scripts_of
-from polysim.persistence import StrPath
 from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
 from polysim.scoring.metrics import Rows, unit_rows
 from polysim.search.dense import DenseVectors

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from polysim import persistence
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.plotting.chart import Chart, heat_colours, ink_on, short_label
 
 _ASSETS = Path(__file__).parent

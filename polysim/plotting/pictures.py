@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from polysim import persistence
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.plotting.chart import FAINT_INK, INK, Chart, heat_colours, ink_on, short_label
 from polysim.plotting.fonts import VIEWERS_FONTS, families_for
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.errors import PolysimError, check_choice
 
 Rows: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array; SciPy is too slow to import for an annotation

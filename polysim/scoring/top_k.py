@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from polysim._utils.cores import available_cores, limited_threads
 from polysim._utils.memory import check_fits
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.scoring.metrics import dot_products
 
 Scorer: TypeAlias = Callable[[slice, slice], Floats]  # from a span of queries and one of candidates to their scores

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from polysim._utils.cores import limited_threads
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import DamageError, PolysimError, has_torch
 from polysim.persistence import Saved
 from polysim.scoring.top_k import top_k

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import DamageError
 from polysim.models.base import Model
 from polysim.models.calibration import SCRIPTS, ScriptPairs, scripts_of

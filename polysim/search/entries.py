@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Ints
 from polysim.errors import DamageError, PolysimError
 from polysim.persistence import Saved, reporting_damage, to_json
 from polysim.persistence.validation import parse_json

@@ -11,11 +11,12 @@ import numpy as np
 
 from polysim import persistence
 from polysim._utils.progress import Progress
+from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError, check_count, excerpt, notify
 from polysim.io.records import Record, as_id
 from polysim.loading import ModelLike
 from polysim.models.transformer.prompts import Prompts
-from polysim.persistence import Saved, StrPath
+from polysim.persistence import Saved
 from polysim.persistence.validation import get_count
 from polysim.search.approximate import Clusters
 from polysim.search.dense import DenseVectors

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.sparse_counts import checked_sparse, count_by_token, count_tokens, sparse_arrays
 from polysim.corpus.token_ids import TokenIds
 from polysim.models.vectorizers.bag_of_words import inverse_frequencies

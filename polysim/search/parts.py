@@ -6,7 +6,7 @@ Joining and thinning make a new part and leave the old one as it was, since othe
 from collections.abc import Sequence
 from typing import Protocol, Self
 
-from polysim._utils.ragged import Ints
+from polysim._utils.types import Ints
 from polysim.persistence import Saved
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import to_token_ids
 from polysim.errors import DamageError
 from polysim.linkage.differences import codes_in

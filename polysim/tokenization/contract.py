@@ -55,7 +55,7 @@ class TokenizerContract:
 
     def test_no_letter_is_lost(self) -> None:
         for text, tokens in zip(_TEXTS + _ODD_TEXTS, self._split.batch(_TEXTS + _ODD_TEXTS), strict=True):
-            lost = _letters([self._split.fold(text)]) - _letters(tokens)
+            lost = _letters([self._split._fold(text)]) - _letters(tokens)
             assert not (lost and self.keeps_letters), f"{text!r} became {tokens}, which lacks {sorted(lost)}"
 
     def test_the_end_of_a_long_text_counts(self) -> None:

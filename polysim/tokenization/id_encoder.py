@@ -52,7 +52,7 @@ class IdEncoder:
         if not texts:
             return self._index_token_lists(batch)
         if not self._tokenizer.splits_on_whitespace:
-            return self._look_up(self._tokenizer.split(texts))
+            return self._look_up(self._tokenizer._split(texts))
         if len(texts[0]) > _BATCH_SIZE:  # alone in its batch; all its words at once might not fit in memory
             values = np.concatenate([self._index_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])])
             return Ragged.from_lengths(values, [len(values)])
@@ -74,17 +74,17 @@ class IdEncoder:
         rows, new = self._parts.number(texts)
         has_spans = getattr(self._tokenizer.plugin, "spans", None)
         return self._of_parts.expand(
-            rows, self._index_spans(new) if has_spans else self._look_up(self._tokenizer.split(new))
+            rows, self._index_spans(new) if has_spans else self._look_up(self._tokenizer._split(new))
         )
 
     def _index_spans(self, texts: list[str]) -> Ragged:
         if sum(map(len, texts)) < FEWEST_FOR_SPANS:
-            return self._look_up(self._tokenizer.split(texts))
-        texts = self._tokenizer.prepare(texts)
+            return self._look_up(self._tokenizer._split(texts))
+        texts = self._tokenizer._prepare(texts)
         text = "\n".join([*texts, ""])
         codes, cut = code_points(text), getattr(self._tokenizer.plugin, "spans", None)
         if cut:
-            with self._tokenizer.blaming_plugin():
+            with self._tokenizer._blaming_plugin():
                 spans = Spans(*cut(text, codes))
         else:
             spans = spans_between_spaces(codes)
@@ -96,7 +96,7 @@ class IdEncoder:
     def _index_pieces(self, text: str, spans: Spans) -> Ragged:
         pieces = [text[start:end] for start, end in zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)]
         whole, rest = spans.whole, np.flatnonzero(~spans.whole)
-        split = self._tokenizer.run_plugin(list(map(pieces.__getitem__, rest.tolist())))
+        split = self._tokenizer._run_plugin(list(map(pieces.__getitem__, rest.tolist())))
         tokens = np.array([*compress(pieces, whole.tolist()), *chain.from_iterable(split)], object)
         rows = Ragged.from_lengths(np.arange(len(tokens)), [1] * int(whole.sum()) + list(map(len, split)))
         rows = rows.take(np.where(whole, whole.cumsum() - 1, whole.sum() + (~whole).cumsum() - 1))  # back in order
@@ -107,7 +107,7 @@ class IdEncoder:
 
     def _finish(self, tokens: list[str], lengths: ArrayLike) -> Ragged:
         ids = self._ids
-        numbers = np.array([ids[token] if token else -1 for token in self._tokenizer.finish(tokens)], np.int32)
+        numbers = np.array([ids[token] if token else -1 for token in self._tokenizer._finish(tokens)], np.int32)
         return Ragged.from_lengths(numbers, lengths).drop_negative()
 
     def _forget(self) -> None:

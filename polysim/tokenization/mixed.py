@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from polysim._utils.unicode import Script, script_runs
 from polysim.errors import PolysimError, check_choice
+from polysim.languages import Script, script_runs
 from polysim.persistence import Saved
 from polysim.tokenization.factory import build, get_tokenizer
 from polysim.tokenization.hooks import Register, hookimpl

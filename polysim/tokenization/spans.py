@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim._utils.hashing import GOLDEN
-from polysim._utils.ragged import Ints
+from polysim._utils.types import Ints
 
 _BASE = int.from_bytes(os.urandom(8)) | 1  # random, so that no text can be made to collide
 _LONGEST_HASHED = 64  # characters; a polynomial modulo 2**64 has collisions among longer strings, whatever its base

@@ -14,9 +14,7 @@ from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError, check_choice, excerpt
 from polysim.tokenization.hooks import Split
 from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS, IdEncoder, batches
-from polysim.tokenization.inputs import as_many
-from polysim.tokenization.inputs import check_many as check_many
-from polysim.tokenization.inputs import list_texts as list_texts
+from polysim.tokenization.inputs import as_many, list_texts
 from polysim.tokenization.pickling import Portable, unwrapped
 
 
@@ -48,7 +46,7 @@ class Tokenizer:
     def __post_init__(self) -> None:
         self._sees = getattr(self.plugin, "sees", "folded")
         check_choice(f"`sees` of tokenizer {self.label!r}:", self._sees, ("folded", "cased", "raw"))
-        self._stop_words = frozenset(self.fold_all(list(self.steps.stop_words)))
+        self._stop_words = frozenset(self._fold_all(list(self.steps.stop_words)))
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
@@ -91,13 +89,13 @@ class Tokenizer:
         def prepared() -> Iterator[str]:
             # The plugin pulls the texts, but an error in reading them is not its fault, so that is raised afterwards.
             try:
-                yield from (self.prepare([text])[0] for text in as_many(texts))
+                yield from (self._prepare([text])[0] for text in as_many(texts))
             except Exception as error:
                 reading_errors.append(error)
                 raise
 
         try:
-            with self.blaming_plugin():
+            with self._blaming_plugin():
                 plugin.fit(prepared())
         finally:
             if reading_errors:
@@ -108,22 +106,22 @@ class Tokenizer:
         """The tokens of each text."""
         listed = list_texts(texts)
         if not self.splits_on_whitespace or sum(map(len, listed)) < FEWEST_FOR_SPANS:
-            return [list(filter(None, self.finish(row))) for row in self.split(listed)]
+            return [list(filter(None, self._finish(row))) for row in self._split(listed)]
         indexer = IdEncoder(self)
         rows = Ragged.concatenate(list(map(indexer.index, batches(listed))))
         tokens = np.array(indexer.tokens(), object).take(rows.values).tolist()
         return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
-    def fold(self, text: str) -> str:
+    def _fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
-        return self.fold_all([text])[0]
+        return self._fold_all([text])[0]
 
-    def split(self, texts: list[str]) -> list[list[str]]:
-        """What the plugin makes of each text. `finish` is still to be applied."""
-        return self.run_plugin(self.prepare(texts))
+    def _split(self, texts: list[str]) -> list[list[str]]:
+        """What the plugin makes of each text. `_finish` is still to be applied."""
+        return self._run_plugin(self._prepare(texts))
 
-    def run_plugin(self, texts: list[str]) -> list[list[str]]:
-        with self.blaming_plugin():
+    def _run_plugin(self, texts: list[str]) -> list[list[str]]:
+        with self._blaming_plugin():
             batch = getattr(self.plugin, "batch", None)
             rows = list(batch(texts) if batch else map(self.plugin, texts))
         if len(rows) != len(texts):
@@ -139,9 +137,9 @@ class Tokenizer:
                 raise self._not_tokens(next(row for row in rows if kind in map(type, row)))
         return rows
 
-    def finish(self, tokens: Iterable[str]) -> list[str]:
+    def _finish(self, tokens: Iterable[str]) -> list[str]:
         """A plugin's tokens as models see them, with "" for each that is dropped."""
-        finished = list(tokens) if self._sees == "folded" else self.fold_all(list(tokens))
+        finished = list(tokens) if self._sees == "folded" else self._fold_all(list(tokens))
         if self.steps.drop_punctuation:
             is_punctuation = unicode.is_punctuation
             finished = [token if token.isalnum() or not is_punctuation(token) else "" for token in finished]
@@ -149,15 +147,15 @@ class Tokenizer:
             finished = ["" if token in self._stop_words else token for token in finished]
         return finished
 
-    def fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
+    def _fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
         texts = unicode.normalize_all(texts) if self.steps.normalize else texts
         return list(map(str.casefold, texts)) if self.steps.casefold and not keep_case else texts
 
-    def prepare(self, texts: list[str]) -> list[str]:
-        return texts if self._sees == "raw" else self.fold_all(texts, keep_case=self._sees == "cased")
+    def _prepare(self, texts: list[str]) -> list[str]:
+        return texts if self._sees == "raw" else self._fold_all(texts, keep_case=self._sees == "cased")
 
     @contextmanager
-    def blaming_plugin(self) -> Iterator[None]:
+    def _blaming_plugin(self) -> Iterator[None]:
         try:
             yield
         except PolysimError:

@@ -8,19 +8,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
-from polysim._utils.unicode import Script
+from polysim._utils.types import Floats, Ints, StrPath
 from polysim.corpus.labelled_pairs import LabelledPair
 from polysim.corpus.labels import LABEL_KINDS
 from polysim.corpus.sources import Source
 from polysim.errors import PolysimError, check_choice, check_count, notify
 from polysim.io.read_options import ReadOptions
+from polysim.languages import Script
 from polysim.loading import ModelLike, load
 from polysim.models.base import Model
 from polysim.models.word.aligned import AlignedModel, main_script_of
 from polysim.models.word.model import WordModel
 from polysim.models.word.word_vectors import WordVectors
-from polysim.persistence import StrPath
 from polysim.scoring.metrics import unit_rows
 from polysim.training import procrustes
 

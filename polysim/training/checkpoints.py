@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import persistence
+from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError, check_number, notify
 from polysim.persistence.validation import check_names, get, get_count, get_list
 
@@ -26,7 +27,7 @@ class Checkpoints:
 
     def __init__(
         self,
-        folder: persistence.StrPath | None = None,
+        folder: StrPath | None = None,
         every: float = 600,
         resume: bool | None = None,
         described: dict[str, Any] | None = None,

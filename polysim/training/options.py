@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
 from polysim._utils.cores import available_cores
 from polysim._utils.limits import MOST_DIMENSIONS
-from polysim._utils.ragged import Ints
+from polysim._utils.types import Ints
 from polysim.corpus.labels import LABEL_KINDS
 from polysim.errors import PolysimError, check_choice, unknown_name
 from polysim.models.base import Model

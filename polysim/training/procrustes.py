@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.scoring.metrics import unit_rows
 from polysim.scoring.top_k import top_k
 

@@ -13,17 +13,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats
-from polysim._utils.unicode import main_script
+from polysim._utils.types import Floats, StrPath
 from polysim.errors import PolysimError, check_count, check_number
 from polysim.io.files import files_in
 from polysim.io.read_options import ReadOptions
 from polysim.io.relations import Relation, listed_relations, read_relations
+from polysim.languages import main_script
 from polysim.loading import ModelLike, load
 from polysim.models.base import Model
 from polysim.models.word.aligned import AlignedModel, split_concept
 from polysim.models.word.model import WordModel
-from polysim.persistence import StrPath
 from polysim.scoring.metrics import squared_norms, unit_rows
 
 

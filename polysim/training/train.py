@@ -6,12 +6,12 @@ from dataclasses import asdict
 from typing import Any
 
 from polysim._utils.cores import is_first_rank, limited_threads
+from polysim._utils.types import StrPath
 from polysim.corpus.sources import Corpus, Source, Tags
 from polysim.corpus.token_ids import Text, fit_if_needed
 from polysim.errors import PolysimError, check_has_torch
 from polysim.io.read_options import ReadOptions
 from polysim.models.base import Model
-from polysim.persistence import StrPath
 from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 from polysim.training.checkpoints import Checkpoints

@@ -144,7 +144,7 @@ def test_an_svg_has_real_text_without_any_font(draw, tmp_path, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     draw(tmp_path / "a.svg")
     drawn = [element.text for element in ElementTree.parse(tmp_path / "a.svg").iter("{http://www.w3.org/2000/svg}text")]
-    assert all(any(text in verbose for verbose in drawn) for text in SHOWN)
+    assert all(any(text in shown for shown in drawn) for text in SHOWN)
     with pytest.raises(PolysimError, match="fonts-noto-cjk"):
         draw(tmp_path / "a.png")
     assert not (tmp_path / "a.png").exists()

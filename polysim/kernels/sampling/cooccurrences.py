@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import kernel
 from polysim.kernels.rng import random_bits
 

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from polysim._utils.ragged import Ints
+from polysim._utils.types import Ints
 from polysim.kernels.sampling.cooccurrences import BLOCK, Cooccurrences
 from polysim.kernels.sampling.targets import Targets
 from polysim.kernels.sampling.windows import Windows

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Ints
 from polysim.kernels.jit import kernel
 
 

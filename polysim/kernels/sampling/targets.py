@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import inlined, kernel
 from polysim.kernels.rng import alias_table, below, random_bits
 from polysim.kernels.sampling.huffman import huffman_paths

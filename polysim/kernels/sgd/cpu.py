@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polysim._utils.memory import CACHE_LINE, aligned_zeros
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import inlined, kernel
 from polysim.kernels.sgd.samples import MOST_ERROR, Samples
 from polysim.kernels.simd import (

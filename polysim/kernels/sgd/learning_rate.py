@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 
 _STEADY = 0.2  # of a run, before the rate starts to fall
 _FINAL_RATE = 1e-4  # as a share of the first

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import kernel
 
 CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -9,7 +9,8 @@ import numpy as np
 
 from polysim._utils.cores import available_cores
 from polysim._utils.memory import aligned_zeros
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.kernels import doc2vec_inference
 from polysim.kernels.rng import to_thresholds
 from polysim.kernels.sampling.targets import Targets

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.corpus.token_ids import Text
 from polysim.errors import DamageError, PolysimError, check_count
 from polysim.models.base import Model

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.kernels import sentence_encoding
 from polysim.models.quantization import PackedTable
 from polysim.models.sentence.lexicon import Lexicon, join_tokens, token_hashes
@@ -33,8 +33,8 @@ class CompiledEncoder:
             jobs = []
             for start in range(0, len(texts), _TEXTS_AT_A_TIME):
                 span = slice(start, start + _TEXTS_AT_A_TIME)
-                rows = tokenizer.split(texts[span])
-                units = np.frombuffer(join_tokens(tokenizer.finish(chain.from_iterable(rows)), "le"), "<u2")
+                rows = tokenizer._split(texts[span])
+                units = np.frombuffer(join_tokens(tokenizer._finish(chain.from_iterable(rows)), "le"), "<u2")
                 jobs.append(
                     pool.submit(
                         sentence_encoding.add_up,

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim._utils.hashing import mix
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 
 # The first one, two, three and four units of a key.
 MASKS = np.array([(1 << 64) - (1 << 64 - 16 * length) for length in (1, 2, 3, 4)], np.uint64)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from polysim._utils.hashing import GOLDEN, mix
-from polysim._utils.ragged import Floats, Ragged
-from polysim._utils.unicode import Script, link_name
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats
 from polysim.corpus.token_ids import Text
 from polysim.errors import DamageError
+from polysim.languages import Script, link_name
 from polysim.models.base import Model
 from polysim.models.pooling import Table, gather, weighted_sums
 from polysim.models.quantization import PackedTable

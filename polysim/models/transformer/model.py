@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from polysim._utils.cores import limited_threads
-from polysim._utils.ragged import Floats
-from polysim._utils.unicode import Script, normalize_all
+from polysim._utils.types import Floats
+from polysim._utils.unicode import normalize_all
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
+from polysim.languages import Script
 from polysim.models.base import Model
 from polysim.models.transformer.loading import PREFIX, load_network
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, default_prompts

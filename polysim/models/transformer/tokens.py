@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-from polysim._utils.unicode import main_script
 from polysim.errors import PolysimError, excerpt
+from polysim.languages import main_script
 
 Span: TypeAlias = tuple[int, int]
 

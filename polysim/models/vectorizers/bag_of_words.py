@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.sparse_counts import count_tokens
 from polysim.corpus.token_ids import Text, TokenIds
 from polysim.corpus.vocabulary import NoTokensError, alphabetical, most_frequent

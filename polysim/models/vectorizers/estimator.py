@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Ints
 from polysim.corpus.token_ids import Text, TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import keep_only
 from polysim.errors import PolysimError, check_choice

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from polysim._utils.ragged import Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Ints
 from polysim.corpus.sparse_counts import count_tokens
 from polysim.corpus.token_ids import TokenIds
 from polysim.corpus.vocabulary import alphabetical, check_has_tokens

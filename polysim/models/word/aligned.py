@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
-from polysim._utils.unicode import SCRIPT_NAMES, Script, main_script
+from polysim._utils.types import Floats
 from polysim.corpus.token_ids import Text
 from polysim.errors import DamageError, check_choice
+from polysim.languages import SCRIPT_NAMES, Script, main_script
 from polysim.models.base import Model
 from polysim.models.word.model import WordModel
 from polysim.models.word.named_vectors import Key

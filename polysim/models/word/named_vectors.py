@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.errors import PolysimError, UnknownWordError, check_count, check_has_torch
 from polysim.io.records import as_id
 from polysim.scoring.metrics import METRICS, unit_rows

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
-from polysim._utils.unicode import code_points, to_jamo
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
+from polysim._utils.unicode import code_points
+from polysim.languages import to_jamo
 from polysim.models.pooling import weighted_sums
 from polysim.persistence import Saved
 from polysim.persistence.validation import get, get_count

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim._utils.unicode import normalize, normalize_all
 from polysim.errors import DamageError, PolysimError, UnknownWordError
 from polysim.models.word.named_vectors import Key, NamedVectors
@@ -80,7 +80,7 @@ class WordVectors(NamedVectors):
         vectors[unknown] = 0
         if self.composer and len(unknown):
             words = [tokens[at] for at in unknown.tolist()]
-            words = self._tokenizer.fold_all(words) if self.composer.folds_words else words
+            words = self._tokenizer._fold_all(words) if self.composer.folds_words else words
             vectors[unknown], shares[unknown] = self.composer.compose(words)
         return Embedded(vectors, rows, shares)
 
@@ -129,7 +129,7 @@ class WordVectors(NamedVectors):
             if shares[0]:
                 return vectors[0]  # type: ignore[no-any-return]
         parts = [] if isinstance(self._tokenizer.plugin, MissingTokenizer) else self._tokenizer(key)
-        folded = self._tokenizer.fold(key)
+        folded = self._tokenizer._fold(key)
         letters = set(folded)
         candidates = [word for word in self.keys if abs(len(word) - len(folded)) <= 2 and word[:1] in letters]
         if len(parts) > 1:

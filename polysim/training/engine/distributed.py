@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import distributed
 
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.errors import PolysimError
 from polysim.kernels.sgd.replicas import CURVATURE, fair_shares
 

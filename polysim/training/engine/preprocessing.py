@@ -11,6 +11,7 @@ from typing import IO
 from polysim import __version__, persistence
 from polysim._utils.progress import Progress
 from polysim._utils.temporary_arrays import reporting_no_room
+from polysim._utils.types import StrPath
 from polysim.corpus.parallel_tokenization import SegmentTokenizer, tokenize_in_segments
 from polysim.corpus.sources import Source
 from polysim.corpus.token_cache import TokenCache, write_segments
@@ -59,9 +60,7 @@ def spooled(
         yield token_cache
 
 
-def cache_file(
-    folder: persistence.StrPath, source: Source, tokenizer: Tokenizer, tags: object, *, as_documents: bool
-) -> Path:
+def cache_file(folder: StrPath, source: Source, tokenizer: Tokenizer, tags: object, *, as_documents: bool) -> Path:
     """Named after everything that the tokens depend on, so that a changed file or tokenizer gets a new one."""
     paths, described = source.paths(), with_tokenizer(persistence.Saved(""), tokenizer)
     if paths is None or not all(map(can_reread, paths)):

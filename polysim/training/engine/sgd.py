@@ -10,7 +10,7 @@ import torch
 
 from polysim._utils.devices import allocate
 from polysim._utils.memory import SMALLER_TABLES, check_fits
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.kernels.sgd import cpu, reference
 from polysim.kernels.sgd.replicas import CURVATURE, Replica
 from polysim.kernels.sgd.samples import DeviceSamples, Samples

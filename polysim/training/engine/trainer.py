@@ -14,7 +14,7 @@ import torch
 
 from polysim._utils.devices import check_finite, torch_threads
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.errors import PolysimError
 from polysim.kernels.sgd.learning_rate import rates_at
 from polysim.kernels.sgd.samples import Buffers

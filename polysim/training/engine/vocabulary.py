@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
 from polysim._utils.temporary_arrays import scratch_array
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_cache import TokenCache
 from polysim.corpus.vocabulary import ranked
 from polysim.errors import PolysimError
@@ -29,8 +30,8 @@ class Vocabulary:
     def of(cls, token_cache: TokenCache, options: WordOptions, known: WordVectors | None = None) -> Self:
         """Every known word stays. `min_count` and `max_vocab_size` choose among the new ones."""
         words, earlier, index = (known.keys, known.counts, known.index) if known else ([], np.zeros(0, np.int64), {})
-        buffers = options.max_vocab_size and max(0, options.max_vocab_size - len(words))
-        of_known, new = token_cache.tally(options.min_count or 1, buffers, index)
+        room = options.max_vocab_size and max(0, options.max_vocab_size - len(words))
+        of_known, new = token_cache.tally(options.min_count or 1, room, index)
         seen = np.array([*(of_known.get(word, 0) for word in words), *new.values()], np.int64)
         counts, words = seen + np.pad(earlier, (0, len(new))), [*words, *new]
         order = ranked(counts, 0)

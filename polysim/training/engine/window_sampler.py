@@ -4,7 +4,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.kernels.rng import to_thresholds
 from polysim.kernels.sampling.device import DeviceTargets, DeviceWindows, Groups, generator
 from polysim.kernels.sampling.targets import Targets, draw_outputs, noise_probabilities

@@ -5,8 +5,8 @@ import tempfile
 import numpy as np
 
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats, Ints
 from polysim._utils.temporary_arrays import reporting_no_room
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.sparse_counts import cooccurrence_bands, nearness
 from polysim.kernels.sampling.cooccurrences import (
     BLOCK,

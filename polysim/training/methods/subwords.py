@@ -5,7 +5,8 @@ import torch
 from scipy.sparse import csr_array
 
 from polysim._utils.devices import put_rows
-from polysim._utils.ragged import Floats, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats
 from polysim.corpus.vocabulary import ranked
 from polysim.errors import PolysimError
 from polysim.models.word.subwords import Ngrams, Subwords

@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from polysim._utils.memory import SMALLER_TABLES, check_fits
-from polysim._utils.ragged import Floats
+from polysim._utils.types import Floats
 from polysim.corpus.sparse_counts import cooccurrence_bands, nearness
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, has_torch

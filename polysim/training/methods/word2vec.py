@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from polysim._utils.devices import put_rows
-from polysim._utils.ragged import Ints
-from polysim._utils.unicode import main_script
+from polysim._utils.types import Ints
+from polysim.languages import main_script
 from polysim.models.word.model import WordModel
 from polysim.models.word.word_vectors import WordVectors
 from polysim.tokenization.tokenizer import Tokenizer

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 
 _SCALE = 9.0  # of the cosines in the softmax
 _TEACHER_WEIGHT = 3.0  # of the teacher's loss against the contrastive one

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from polysim._utils.ragged import Floats, Ints
-from polysim._utils.unicode import main_script
+from polysim._utils.types import Floats, Ints
 from polysim.errors import PolysimError
+from polysim.languages import main_script
 from polysim.models.sentence.lexicon import Lexicon
 from polysim.models.sentence.model import SentenceModel
 from polysim.scoring.metrics import unit_rows

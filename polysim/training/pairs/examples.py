@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim._utils.ragged import Floats, Ints
-from polysim._utils.unicode import SCRIPT_NAMES, Script, link_name, main_script
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.labelled_pairs import Example, LabelledPair
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.corpus.token_ids import Text
+from polysim.languages import SCRIPT_NAMES, Script, link_name, main_script
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])\s*")
 _SIZE_EXPONENT = 0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
 
 from polysim._utils.progress import say
-from polysim._utils.ragged import Floats, Ints
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.errors import notify
 from polysim.models.base import Model

@@ -6,7 +6,8 @@ import sys
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from polysim._utils.ragged import Floats, Ints, Ragged
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.sparse_counts import count_tokens
 from polysim.corpus.token_ids import TokenIds
 from polysim.corpus.vocabulary import ranked

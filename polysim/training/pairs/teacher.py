@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from polysim._utils.progress import Progress
-from polysim._utils.ragged import Floats
-from polysim._utils.unicode import Script
+from polysim._utils.types import Floats
 from polysim.errors import PolysimError, notify
+from polysim.languages import Script
 from polysim.models.transformer.model import PREFIX, TransformerModel
 
 _BATCH = 2048  # texts between writes, which is the most that an interruption loses

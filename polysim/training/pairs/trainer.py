@@ -11,13 +11,14 @@ from scipy.sparse import csr_array
 from polysim._utils.devices import allocate, check_finite, report_training_on, torch_threads, training_device
 from polysim._utils.memory import SMALLER_TABLES, check_fits
 from polysim._utils.progress import Progress, say
-from polysim._utils.ragged import Floats, Ints, Ragged
-from polysim._utils.unicode import Script
+from polysim._utils.ragged import Ragged
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.corpus.sparse_counts import count_tokens
 from polysim.corpus.token_ids import TokenIds, fit_if_needed, to_token_ids
 from polysim.corpus.vocabulary import check_has_tokens, check_min_count
 from polysim.errors import PolysimError
+from polysim.languages import Script
 from polysim.models.pooling import gather, sif_weights
 from polysim.models.quantization import PackedTable
 from polysim.models.sentence.lexicon import Lexicon
