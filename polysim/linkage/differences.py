@@ -9,21 +9,11 @@ from typing import NamedTuple
 
 from polysim._utils.unicode import normalize
 from polysim.languages import main_script
+from polysim.search.codes import DIGIT, UNITS, codes_in_folded, fold
 
-_ALPHANUMERIC = re.compile(r"[a-z\d]+(?:[-_./][a-z\d]+)*", re.ASCII)
-_DIGIT = re.compile(r"\d")
-_UNITS = "[kmµμ]?g|[kcm]?m|[mdc]?l|[kmgt]i?b|[kmg]?hz|[km]?[wv]h?|m?ah|oz|lbs?|ft|%|°[cf]"
-# An amount with its unit, an ordinal or a decade; or a plain number, a range or a date.
-_NOT_A_CODE = re.compile(
-    rf"\d{{1,4}}(?:\.\d+)?-?(?:{_UNITS}|st|nd|rd|th|[ap]m|[shkx]|in|mi)"
-    r"|\d+(?:-[a-z]{3,})+|\d{1,4}(?:[-./]\d{1,2}){0,2}|\d+\.\d+|\d{4}-\d{4}"
-)
-_SEPARATORS = re.compile("[-_./]")
-_DASH = re.compile("[‐‑‒–—−]")
-_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _DIGITS = re.compile(r"0*(\d+)")
 
-_NUMBER = re.compile(rf"((?<![a-z\d])-)?(\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?: ?({_UNITS})(?![a-z]))?|([$€£¥₩])")
+_NUMBER = re.compile(rf"((?<![a-z\d])-)?(\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?: ?({UNITS})(?![a-z]))?|([$€£¥₩])")
 _SPELT = {
     word: str(value)
     for value, words in {
@@ -73,21 +63,16 @@ class Details(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Details":
-        folded = _fold(text)
+        folded = fold(text)
         numbers = [_SPELT.get(word, word) for word in _NUMBER_WORD.findall(folded)] + list(
             map("".join, _NUMBER.findall(folded))
         )
-        return cls(tuple(sorted(_codes(folded))), tuple(sorted(numbers)), len(_NEGATION.findall(folded)))
-
-
-def codes_in(text: str) -> list[str]:
-    """Product codes, order numbers and the like, without case or separators: AB-1234 is ab1234."""
-    return _codes(_fold(text)) if _DIGIT.search(text) else []
+        return cls(tuple(sorted(codes_in_folded(folded))), tuple(sorted(numbers)), len(_NEGATION.findall(folded)))
 
 
 def figures_hash(text: str) -> int:
     """Equal for texts with the same codes and numbers, and 0 for a text without a digit."""
-    return hash(Details.of(text)[:2]) | 1 if _DIGIT.search(text) else 0
+    return hash(Details.of(text)[:2]) | 1 if DIGIT.search(text) else 0
 
 
 def difference(a: str, b: str) -> str | None:
@@ -95,7 +80,7 @@ def difference(a: str, b: str) -> str | None:
     for name, first, second in zip(Details._fields, Details.of(a), Details.of(b), strict=True):
         if first != second:
             return name
-    folded = _fold(a), _fold(b)
+    folded = fold(a), fold(b)
     if main_script(a) != main_script(b):  # no words can be lined up, so a direction cannot be checked
         return "order" if any(_DIRECTION.search(text[:_LONGEST_CHECKED]) for text in folded) else None
     units = [_WORD_OR_LETTER.findall(text) for text in folded]
@@ -111,20 +96,11 @@ def difference(a: str, b: str) -> str | None:
 
 def contradict(a: str, b: str) -> bool:
     """Whether each text has a code, or a number in digits, that the other lacks."""
-    if not (_DIGIT.search(a) and _DIGIT.search(b)):
+    if not (DIGIT.search(a) and DIGIT.search(b)):
         return False
-    folded = _fold(a), _fold(b)
-    codes, digits = [set(_codes(text)) for text in folded], [set(_DIGITS.findall(text)) for text in folded]
+    folded = fold(a), fold(b)
+    codes, digits = [set(codes_in_folded(text)) for text in folded], [set(_DIGITS.findall(text)) for text in folded]
     return any(first - second and second - first for first, second in (codes, digits))
-
-
-def _fold(text: str) -> str:
-    return _THOUSANDS.sub("", text.lower() if text.isascii() else _DASH.sub("-", normalize(text).casefold()))
-
-
-def _codes(folded: str) -> list[str]:
-    words = (word for word in _ALPHANUMERIC.findall(folded) if not word.isalpha() and _DIGIT.search(word))
-    return [_SEPARATORS.sub("", word) for word in words if not _NOT_A_CODE.fullmatch(word)]
 
 
 def _is_negated(unit: str, others: Counter[str]) -> bool:

@@ -9,11 +9,11 @@ import numpy as np
 from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import to_token_ids
 from polysim.errors import DamageError
-from polysim.linkage.differences import codes_in
 from polysim.models.base import Model
 from polysim.models.calibration import ScriptPairs
 from polysim.scoring.top_k import Best, best_of
 from polysim.search.approximate import Clusters
+from polysim.search.codes import codes_in
 from polysim.search.dense import DenseVectors
 from polysim.search.inverted_index import Postings
 from polysim.tokenization.tokenizer import Tokenizer
