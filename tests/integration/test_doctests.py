@@ -20,9 +20,10 @@ def modules_with_examples():
 @pytest.mark.usefixtures("fresh_registry")
 @pytest.mark.parametrize("module_name", list(modules_with_examples()))
 def test_docstring_examples(module_name, tmp_path_factory, monkeypatch):
-    """Each docstring starts in an empty folder with a link to `corpora`, and sees no name but `polysim`."""
+    """Each docstring starts in an empty folder with a link to `corpora`, and sees `polysim` and its module's names."""
     module = importlib.import_module(module_name)
-    docstrings = [found for found in doctest.DocTestFinder().find(module, globs={"polysim": polysim}) if found.examples]
+    found = doctest.DocTestFinder().find(module, extraglobs={"polysim": polysim})
+    docstrings = [docstring for docstring in found if docstring.examples]
     assert docstrings, "doctest does not find this module's examples"
     failures = []
     for docstring in docstrings:
