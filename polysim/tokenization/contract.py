@@ -12,7 +12,7 @@ from typing import ClassVar
 from polysim import persistence
 from polysim.errors import PolysimWarning
 from polysim.tokenization.factory import get_tokenizer
-from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS
+from polysim.tokenization.id_encoder import LARGE_BATCH
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
@@ -76,7 +76,7 @@ class TokenizerContract:
         with ThreadPoolExecutor(8) as pool:
             _expect(list(pool.map(self._split, _TEXTS * 40)), self._split.batch(_TEXTS) * 40, "Threads disagree")
             # A large batch takes another path, through `spans`. Each is different, so that a mix-up shows.
-            batches = [[text] * (FEWEST_FOR_SPANS // len(text) + 1) for text in _TEXTS]
+            batches = [[text] * (LARGE_BATCH // len(text) + 1) for text in _TEXTS]
             expected = [[self._split(batch[0])] * len(batch) for batch in batches]
             _expect(list(pool.map(self._split.batch, batches)), expected, "Threads disagree on large batches")
 

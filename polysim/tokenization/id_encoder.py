@@ -4,8 +4,9 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress, count, islice
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from contextlib import AbstractContextManager
+from itertools import chain, compress, count, islice, pairwise
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,18 +14,30 @@ from numpy.typing import ArrayLike
 from polysim._utils.ragged import Ragged
 from polysim._utils.unicode import code_points
 from polysim.errors import PolysimError, excerpt
+from polysim.tokenization.hooks import Split
 from polysim.tokenization.spans import SpanNumbers, Spans, spans_between_spaces
-
-if TYPE_CHECKING:
-    from polysim.tokenization.tokenizer import Tokenizer
 
 Text: TypeAlias = str | Sequence[str]
 
-FEWEST_FOR_SPANS = 3000  # characters, to repay NumPy's calls
+LARGE_BATCH = 3000  # characters, to repay NumPy's calls
 
 _BATCH_SIZE = 1 << 18  # characters; a batch then stays in the CPU's cache
 _CACHE_SIZE = 1 << 23  # token ids; text without spaces would otherwise be cached whole
 _SLICE = re.compile(rf".{{1,{_BATCH_SIZE}}}\S*", re.DOTALL)
+
+
+class TokenizerSteps(Protocol):
+    """What this module needs of a `Tokenizer`, which it cannot import because `Tokenizer.batch` calls it."""
+
+    @property
+    def plugin(self) -> Split: ...
+    @property
+    def splits_on_whitespace(self) -> bool: ...
+    def _prepare(self, texts: list[str]) -> list[str]: ...
+    def _run_plugin(self, texts: list[str]) -> list[list[str]]: ...
+    def _split(self, texts: list[str]) -> list[list[str]]: ...
+    def _finish(self, tokens: Iterable[str]) -> list[str]: ...
+    def _blaming_plugin(self) -> AbstractContextManager[None]: ...
 
 
 class PartNumbering(Protocol):
@@ -35,7 +48,7 @@ class PartNumbering(Protocol):
 class IdEncoder:
     """Ids are in first-seen order. `part_numbering` is a faster way to find the parts, for those that load Numba."""
 
-    def __init__(self, tokenizer: "Tokenizer", part_numbering: Callable[[], PartNumbering] | None = None) -> None:
+    def __init__(self, tokenizer: TokenizerSteps, part_numbering: Callable[[], PartNumbering] | None = None) -> None:
         self._tokenizer, self._part_numbering = tokenizer, part_numbering
         self._ids: dict[str, int] = defaultdict(count().__next__)
         self._forget()
@@ -78,7 +91,7 @@ class IdEncoder:
         )
 
     def _index_spans(self, texts: list[str]) -> Ragged:
-        if sum(map(len, texts)) < FEWEST_FOR_SPANS:
+        if sum(map(len, texts)) < LARGE_BATCH:
             return self._look_up(self._tokenizer._split(texts))
         texts = self._tokenizer._prepare(texts)
         text = "\n".join([*texts, ""])
@@ -129,6 +142,14 @@ class _Cache:
         self._offsets.frombytes((new.offsets[1:] + len(self._ids)).tobytes())
         self._ids.frombytes(new.values.tobytes())
         return pieces.expand(Ragged(np.frombuffer(self._ids, np.int32), np.frombuffer(self._offsets, np.int64)))
+
+
+def tokenize_through_ids(tokenizer: TokenizerSteps, texts: list[str]) -> list[list[str]]:
+    """Return the tokens of each text. Going through ids saves splitting a repeated word again."""
+    encoder = IdEncoder(tokenizer)
+    rows = Ragged.concatenate(list(map(encoder.index, batches(texts))))
+    tokens = np.array(encoder.tokens(), object).take(rows.values).tolist()
+    return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]
 
 
 def batches(texts: Iterable[Text]) -> Iterator[list[Text]]:

@@ -4,23 +4,20 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from polysim._utils import unicode
-from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError, check_choice, excerpt
 from polysim.tokenization.hooks import Split
-from polysim.tokenization.id_encoder import FEWEST_FOR_SPANS, IdEncoder, batches
+from polysim.tokenization.id_encoder import LARGE_BATCH, tokenize_through_ids
 from polysim.tokenization.inputs import as_many, list_texts
 from polysim.tokenization.pickling import Portable, unwrapped
 
 
 @dataclass(frozen=True, kw_only=True)
 class Steps:
-    """The options that every tokenizer has."""
+    """The options that every tokenizer has, whatever its plugin. `get_tokenizer` describes them."""
 
     normalize: bool = True
     casefold: bool = True
@@ -33,9 +30,20 @@ STEP_NAMES = tuple(step.name for step in fields(Steps))
 
 @dataclass(eq=False)
 class Tokenizer:
-    """Runs NFKC, case folding, the plugin, the punctuation filter and stop words, in that order.
+    """Splits texts into tokens: it normalises, folds case, runs its plugin, then drops punctuation and stop words.
 
-    Make one with `get_tokenizer`. `name` is None for a function that was never registered.
+    Make one with `get_tokenizer`, and call it with a text.
+
+    Attributes:
+        plugin: The function or object that splits a text.
+        name: The name that the plugin is registered under, or None for a function that was never registered.
+        options: The plugin's own options, which are saved with a model.
+        steps: The settings of the steps before and after the plugin.
+
+    Example:
+        >>> tokenizer = polysim.get_tokenizer("phrases")
+        >>> tokenizer("Green tea, please!")
+        ['green', 'tea', 'please']
     """
 
     plugin: Split
@@ -49,6 +57,18 @@ class Tokenizer:
         self._stop_words = frozenset(self._fold_all(list(self.steps.stop_words)))
 
     def __call__(self, text: str) -> list[str]:
+        """Split one text.
+
+        Args:
+            text: The text to split.
+
+        Returns:
+            Its tokens, in order.
+
+        Example:
+            >>> polysim.get_tokenizer("phrases")("私はコーヒーが好きです。")
+            ['私は', 'コーヒー', 'が', '好きです']
+        """
         return self.batch([text])[0]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,29 +78,64 @@ class Tokenizer:
         vars(self).update(unwrapped(state))
 
     def __repr__(self) -> str:
-        return f"<Tokenizer {self.label}{''.join(f' {k}={v!r}' for k, v in self.options.items())}>"
+        options = "".join(f" {name}={value!r}" for name, value in self.options.items())
+        return f"<Tokenizer {self.label}{options}>"
 
     @property
     def label(self) -> str:
+        """What messages call this tokenizer: its registered name, or else the name of its function or class.
+
+        Example:
+            >>> polysim.get_tokenizer(str.split).label
+            'split'
+        """
         return self.name or getattr(self.plugin, "__name__", type(self.plugin).__name__)
 
     @property
     def version(self) -> str | None:
+        """The version that the plugin declares, if any. It is saved with a model and compared on loading.
+
+        Example:
+            >>> polysim.get_tokenizer("whitespace").version is None
+            True
+        """
         version = getattr(self.plugin, "version", None)
         return None if version is None else str(version)
 
     @property
     def splits_on_whitespace(self) -> bool:
-        """Whether the tokens of a text are those of its space-separated parts, which can then be cached."""
+        """Whether the tokens of a text are those of its space-separated parts, which can then be cached.
+
+        Example:
+            >>> polysim.get_tokenizer("ngram").splits_on_whitespace
+            True
+        """
         return bool(getattr(self.plugin, "splits_on_whitespace", False))
 
     @property
     def needs_fit(self) -> bool:
-        """Whether the plugin learns from a corpus and has not yet done so."""
+        """Whether the plugin learns from a corpus and has not yet done so.
+
+        Example:
+            >>> polysim.get_tokenizer("pieces").needs_fit
+            True
+        """
         return hasattr(self.plugin, "fit") and getattr(self.plugin, "state", None) is None
 
     def fit(self, texts: Iterable[str]) -> "Tokenizer":
-        """Return a tokenizer that has learnt from `texts`. This one stays as it is, since models share it."""
+        """Let the plugin learn from a corpus. This tokenizer stays as it is, since models may share it.
+
+        Args:
+            texts: The corpus, which is read once.
+
+        Returns:
+            A fitted copy, or this same tokenizer if its plugin has nothing to learn.
+
+        Example:
+            >>> fitted = polysim.get_tokenizer("pieces").fit(["green tea", "green tea", "black tea"])
+            >>> fitted("green tea")
+            ['▁green', '▁tea']
+        """
         if not hasattr(self.plugin, "fit"):
             return self
         plugin: Any = copy.deepcopy(self.plugin)
@@ -89,7 +144,8 @@ class Tokenizer:
         def prepared() -> Iterator[str]:
             # The plugin pulls the texts, but an error in reading them is not its fault, so that is raised afterwards.
             try:
-                yield from (self._prepare([text])[0] for text in as_many(texts))
+                for text in as_many(texts):
+                    yield self._prepare([text])[0]
             except Exception as error:
                 reading_errors.append(error)
                 raise
@@ -103,24 +159,33 @@ class Tokenizer:
         return replace(self, plugin=plugin)
 
     def batch(self, texts: Iterable[str]) -> list[list[str]]:
-        """The tokens of each text."""
+        """Split many texts, which is faster than calling the tokenizer on each.
+
+        Args:
+            texts: Strings, in a list, a column of a data frame or any other iterable.
+
+        Returns:
+            The tokens of each text.
+
+        Example:
+            >>> polysim.get_tokenizer("phrases").batch(["Good morning!", "학교에 갑니다"])
+            [['good', 'morning'], ['학교에', '갑니다']]
+        """
         listed = list_texts(texts)
-        if not self.splits_on_whitespace or sum(map(len, listed)) < FEWEST_FOR_SPANS:
-            return [list(filter(None, self._finish(row))) for row in self._split(listed)]
-        indexer = IdEncoder(self)
-        rows = Ragged.concatenate(list(map(indexer.index, batches(listed))))
-        tokens = np.array(indexer.tokens(), object).take(rows.values).tolist()
-        return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]
+        if self.splits_on_whitespace and sum(map(len, listed)) >= LARGE_BATCH:
+            return tokenize_through_ids(self, listed)
+        return [list(filter(None, self._finish(row))) for row in self._split(listed)]
 
     def _fold(self, text: str) -> str:
         """Normalise a text or a word as this tokenizer does, without splitting it."""
         return self._fold_all([text])[0]
 
     def _split(self, texts: list[str]) -> list[list[str]]:
-        """What the plugin makes of each text. `_finish` is still to be applied."""
+        """Return the plugin's tokens for each text. They must still go through `_finish`."""
         return self._run_plugin(self._prepare(texts))
 
     def _run_plugin(self, texts: list[str]) -> list[list[str]]:
+        """Call the plugin on prepared texts, and check that it gives a list of strings for each."""
         with self._blaming_plugin():
             batch = getattr(self.plugin, "batch", None)
             rows = list(batch(texts) if batch else map(self.plugin, texts))
@@ -138,7 +203,7 @@ class Tokenizer:
         return rows
 
     def _finish(self, tokens: Iterable[str]) -> list[str]:
-        """A plugin's tokens as models see them, with "" for each that is dropped."""
+        """Apply the steps after the plugin. A dropped token becomes "", so that the others keep their positions."""
         finished = list(tokens) if self._sees == "folded" else self._fold_all(list(tokens))
         if self.steps.drop_punctuation:
             is_punctuation = unicode.is_punctuation
@@ -148,14 +213,20 @@ class Tokenizer:
         return finished
 
     def _fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
-        texts = unicode.normalize_all(texts) if self.steps.normalize else texts
-        return list(map(str.casefold, texts)) if self.steps.casefold and not keep_case else texts
+        """Apply the steps that make equivalent spellings equal, to whole texts or to single tokens."""
+        if self.steps.normalize:
+            texts = unicode.normalize_all(texts)
+        if self.steps.casefold and not keep_case:
+            texts = list(map(str.casefold, texts))
+        return texts
 
     def _prepare(self, texts: list[str]) -> list[str]:
+        """Fold texts as far as the plugin's `sees` allows. `_finish` does the rest to its tokens."""
         return texts if self._sees == "raw" else self._fold_all(texts, keep_case=self._sees == "cased")
 
     @contextmanager
     def _blaming_plugin(self) -> Iterator[None]:
+        """Turn any exception in the block into a PolysimError that names the plugin."""
         try:
             yield
         except PolysimError:

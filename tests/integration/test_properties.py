@@ -55,7 +55,7 @@ def test_tokenizers_lose_no_letters(name, text):
         return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", string).casefold()))
 
     found = iter(letters("".join(fitted(name)(text))))
-    assert all(letter in found for letter in letters(fitted(name).fold(text)))  # in order; n-grams repeat some
+    assert all(letter in found for letter in letters(fitted(name)._fold(text)))  # in order; n-grams repeat some
 
 
 @pytest.mark.parametrize("name", [*TOKENIZERS, "ngram:min_n=2,max_n=4", "ngram:jamo=true", *MIXES])
