@@ -1,38 +1,44 @@
-"""From a name or a path to a model."""
+"""Opens a model by its name or path, and resolves the `model=` argument that most functions take."""
 
 import functools
-import importlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard, overload
 
 from polysim import persistence
 from polysim._utils.types import StrPath
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError
 from polysim.models.base import Model
+from polysim.models.registry import model_from_saved as model_from_saved
 from polysim.models.transformer.model import PREFIX, TransformerModel
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.tokenization.tokenizer import TokenizerLike
 
+if TYPE_CHECKING:
+    from polysim.models.sentence.model import SentenceModel
+
 ModelLike: TypeAlias = Model | StrPath
 
-# Imported on demand, because the vectorizers bring SciPy, which is slow to import.
-_KINDS = {
-    "bow": "polysim.models.vectorizers.bag_of_words:BowVectorizer",
-    "tfidf": "polysim.models.vectorizers.bag_of_words:TfidfVectorizer",
-    "cooccurrence": "polysim.models.vectorizers.cooccurrence:CooccurrenceVectorizer",
-    "words": "polysim.models.word.model:WordModel",
-    "documents": "polysim.models.doc2vec.model:DocumentModel",
-    "lsa": "polysim.models.lsa:LsaModel",
-    "sentences": "polysim.models.sentence.model:SentenceModel",
-    "aligned": "polysim.models.word.aligned:AlignedModel",
-}
 _BUILTIN = Path(__file__).parent / "builtin"
-FITTED_ON_THE_SPOT = ("bow", "tfidf")
+FITTED_ON_THE_SPOT = ("bow", "tfidf")  # names of models that are not loaded, but fitted on the texts at hand
 
 
+@overload
+def load(model: Literal["builtin"], *, device: str = "auto") -> "SentenceModel": ...
+@overload
+def load(
+    model: StrPath,
+    *,
+    tokenizer: TokenizerLike | None = None,
+    device: str = "auto",
+    limit: int | None = None,
+    encoding: str | None = None,
+    languages: Sequence[str] | None = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+) -> Model: ...
 def load(
     model: StrPath,
     *,
@@ -48,7 +54,7 @@ def load(
 
     Args:
         model: "builtin", "hf:NAME", a saved folder, or a word2vec, GloVe or fastText file. A `Path` is always a path.
-        tokenizer: Takes the place of one that is gone or has changed.
+        tokenizer: A tokenizer to use in place of the saved one, if that is no longer installed or has changed.
         device: Where a transformer runs: "auto", "cpu", "cuda", "cuda:N" or "mps".
         limit: For a file, how many of its first words to read.
         encoding: For a file, the encoding of its words.
@@ -58,7 +64,12 @@ def load(
         document_prompt: The same, for each text that is searched.
 
     Returns:
-        The model.
+        The model. "builtin" gives a `SentenceModel`.
+
+    Example:
+        >>> model = polysim.load("builtin")
+        >>> len(model.encode(["a cat", "猫"]))
+        2
     """
     if not isinstance(model, str | os.PathLike):
         raise PolysimError(f"A model is a name, a path or a Model, not {type(model).__name__}.")
@@ -91,20 +102,13 @@ def load(
         return model_from_saved(saved, tokenizer)
 
 
-def model_from_saved(saved: persistence.Saved, tokenizer: TokenizerLike | None) -> Model:
-    if saved.kind not in _KINDS:
-        raise PolysimError(f"This polysim does not know the kind of model {saved.kind!r}. Upgrade it to open that.")
-    module, name = _KINDS[saved.kind].split(":")
-    return getattr(importlib.import_module(module), name).from_saved(saved, tokenizer)  # type: ignore[no-any-return]
-
-
 def default_model(tokenizer: TokenizerLike | None) -> str:
-    """The built-in model has its own tokenizer, so naming one asks for its bag of words."""
+    """Name the model to use when none is given. The built-in one takes no tokenizer, so giving one means `bow`."""
     return "builtin" if tokenizer is None else "bow"
 
 
 def resolve(model: ModelLike, tokenizer: TokenizerLike | None, texts: Callable[[], Iterable[Text]]) -> Model:
-    """The model that `model=` stands for. `bow` and `tfidf` are fitted on `texts()`."""
+    """Return the model that a `model=` argument stands for. Only `bow` and `tfidf` call `texts`, to be fitted."""
     if isinstance(model, Model):
         if tokenizer is not None:
             raise _has_own_tokenizer()
@@ -123,6 +127,7 @@ def names_transformer(model: object) -> bool:
 
 
 def _is_pretrained(model: object) -> TypeGuard[str]:
+    """Whether `model` is "builtin" or "hf:NAME", rather than a path."""
     return isinstance(model, str) and (model == "builtin" or model.startswith(PREFIX))
 
 

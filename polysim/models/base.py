@@ -1,29 +1,60 @@
-"""What every model can do, so that comparing and evaluating are written once."""
+"""The interface of every model, so that comparing, searching and evaluating are written once."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from polysim import persistence
 from polysim._utils.types import Floats, StrPath
 from polysim.corpus.token_ids import Text, TokenIds, to_token_ids
 from polysim.languages import Script
 from polysim.persistence import Saved
-from polysim.scoring.metrics import Rows
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Model(ABC):
-    """Turns texts into vectors."""
+    """Turns texts into vectors.
+
+    A new kind of model sets `kind`, implements `encode`, `coverage`, `word_parts`, `fitted_tokenizer`, `to_saved` and
+    `from_saved`, and gets a row in `polysim.models.registry`. The last four of those methods and `token_ids` are for
+    the rest of polysim to call; a program that only uses a model does not need them.
+
+    Attributes:
+        kind: The name under which this class of model is saved.
+        ignores_unknown_tokens: Whether a token that the model has not learnt adds nothing to a text's vector.
+        options: For a trained embedding, the options that it was trained with, by name.
+        losses: For an embedding that was trained in epochs, the mean loss of each epoch.
+
+    Example:
+        >>> isinstance(polysim.load("builtin"), polysim.Model)
+        True
+    """
 
     kind: ClassVar[str]
     ignores_unknown_tokens: ClassVar[bool] = True
+    options: dict[str, Any]
+    losses: list[float]
 
     @abstractmethod
-    def encode(self, texts: Iterable[Text]) -> Rows:
-        """One float32 row for each text or token list: CSR for counts, an array for embeddings."""
+    def encode(self, texts: Iterable[Text]) -> "Floats | csr_array":
+        """Compute a vector for each text.
 
-    def encode_query(self, texts: Iterable[Text]) -> Rows:
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            A float32 row for each text: a NumPy array from an embedding, a SciPy CSR array from a model of counts.
+
+        Example:
+            >>> vectors = polysim.load("builtin").encode(["a cat", "猫", "고양이"])
+            >>> len(vectors), vectors.dtype.name
+            (3, 'float32')
+        """
+
+    def encode_query(self, texts: Iterable[Text]) -> "Floats | csr_array":
         """Encode texts as the queries of a search. Only a transformer may treat them unlike other texts.
 
         Args:
@@ -31,10 +62,14 @@ class Model(ABC):
 
         Returns:
             A row for each, to compare with the rows of `encode_document`.
+
+        Example:
+            >>> len(polysim.load("builtin").encode_query(["where is the station?"]))
+            1
         """
         return self.encode(texts)
 
-    def encode_document(self, texts: Iterable[Text]) -> Rows:
+    def encode_document(self, texts: Iterable[Text]) -> "Floats | csr_array":
         """Encode texts as the documents of a search. Only a transformer may treat them unlike other texts.
 
         Args:
@@ -42,43 +77,161 @@ class Model(ABC):
 
         Returns:
             A row for each, to compare with the rows of `encode_query`.
+
+        Example:
+            >>> len(polysim.load("builtin").encode_document(["The station is north of the park."]))
+            1
         """
         return self.encode(texts)
 
     def tokens(self, text: str) -> list[str]:
-        """How this model splits a text."""
+        """Split a text as this model does.
+
+        Args:
+            text: One string.
+
+        Returns:
+            Its tokens, in order.
+
+        Example:
+            >>> polysim.load("builtin").tokens("The cat sat.")
+            ['the', 'cat', 'sat']
+        """
         return self.fitted_tokenizer()(text)
 
     @abstractmethod
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        """For each text, the share of its tokens that the model has learnt; 0 if it has none."""
+        """Measure how much of each text the model knows.
+
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            For each text, the share of its tokens that the model has learnt. It is 0 for a text without tokens.
+
+        Example:
+            >>> polysim.BowVectorizer().fit(["red apple"]).coverage(["red car", ""]).tolist()
+            [0.5, 0.0]
+        """
 
     @abstractmethod
-    def word_parts(self, text: str) -> tuple[list[str], Rows]:
-        """A text's words, and a row for each. The sum of the rows points the way of the text's vector."""
+    def word_parts(self, text: str) -> "tuple[list[str], Floats | csr_array]":
+        """Break a text's vector into what each word adds to it. `polysim.explain` is built on this.
+
+        Args:
+            text: One string.
+
+        Returns:
+            The text's words, and a row for each. The sum of the rows has the direction of the text's vector.
+
+        Example:
+            >>> words, rows = polysim.load("builtin").word_parts("red apple")
+            >>> words, len(rows)
+            (['red', 'apple'], 2)
+        """
 
     def shares_space(self, a: Script, b: Script) -> bool:
-        """Whether a score between texts in these two scripts means anything."""
+        """Tell whether a score between texts in two scripts means anything.
+
+        Args:
+            a: One script: "japanese", "hangul" or "other".
+            b: The other script.
+
+        Returns:
+            True if the model puts texts of both scripts in one vector space.
+
+        Example:
+            >>> polysim.load("builtin").shares_space("japanese", "hangul")
+            True
+        """
         return a == b
 
     def translation_cosine(self, a: Script, b: Script) -> float:
-        """The usual cosine of a text and its translation, if it was measured, and otherwise 1."""
+        """Return the usual cosine of a text and its translation, by which cosines across two scripts are divided.
+
+        Args:
+            a: One script: "japanese", "hangul" or "other".
+            b: The other script.
+
+        Returns:
+            The cosine that was measured in training, or 1 if none was.
+
+        Example:
+            >>> polysim.load("builtin").translation_cosine("japanese", "other") < 1
+            True
+        """
         return 1.0
 
     def save(self, folder: StrPath) -> None:
-        """Write the model to a folder, replacing an earlier model there only once the new one is whole."""
+        """Write the model to a folder. An earlier model there is replaced only once the new one is whole.
+
+        Args:
+            folder: A new or empty folder, or one that holds a model.
+
+        Example:
+            >>> polysim.BowVectorizer().fit(["red apple"]).save("model")
+            >>> polysim.load("model").kind
+            'bow'
+        """
         persistence.save(folder, self.to_saved())
 
     def token_ids(self, texts: Iterable[Text]) -> TokenIds:
+        """Tokenize texts and number their tokens. This is the first step of most models' `encode`.
+
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            The distinct `tokens` of these texts, and `rows`, which spells each text as positions in that list.
+
+        Example:
+            >>> corpus = polysim.load("builtin").token_ids(["to be or not to be"])
+            >>> corpus.tokens, corpus.rows[0].tolist()
+            (['to', 'be', 'or', 'not'], [0, 1, 2, 3, 0, 1])
+        """
         return to_token_ids(texts, self.fitted_tokenizer())
 
     @abstractmethod
-    def fitted_tokenizer(self) -> Tokenizer: ...
+    def fitted_tokenizer(self) -> Tokenizer:
+        """Return the tokenizer that this model splits texts with.
+
+        Returns:
+            The tokenizer, with anything that it learnt from the training corpus.
+
+        Example:
+            >>> polysim.load("builtin").fitted_tokenizer()("The cat")
+            ['the', 'cat']
+        """
 
     @abstractmethod
-    def to_saved(self) -> Saved: ...
+    def to_saved(self) -> Saved:
+        """Gather everything that `save` writes and `from_saved` needs.
+
+        Returns:
+            The model's kind, settings, strings and arrays.
+
+        Example:
+            >>> list(polysim.TfidfVectorizer().fit(["red apple"]).to_saved().arrays)
+            ['idf']
+        """
 
     @classmethod
     @abstractmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        """Rebuild a model, with `tokenizer` in place of its own if given. A damaged folder raises DamageError."""
+        """Rebuild a model from what `to_saved` gave.
+
+        The folder may be damaged, so read its values with `Saved.array` and `polysim.persistence.validation`, which
+        check types and shapes and raise DamageError.
+
+        Args:
+            saved: The contents of a saved folder.
+            tokenizer: A tokenizer to use in place of the saved one, or None.
+
+        Returns:
+            The model.
+
+        Example:
+            >>> saved = polysim.BowVectorizer().fit(["red apple"]).to_saved()
+            >>> polysim.BowVectorizer.from_saved(saved, None).vocabulary_
+            {'apple': 0, 'red': 1}
+        """

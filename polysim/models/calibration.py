@@ -1,4 +1,4 @@
-"""What it takes for a score between two languages to mean what it does in one."""
+"""Checks and rescales scores between texts in different scripts, so that they mean what they do in one language."""
 
 from collections.abc import Callable, Iterable
 from itertools import product
@@ -13,37 +13,48 @@ from polysim.languages import SCRIPT_NAMES, Script, main_script
 from polysim.models.base import Model
 from polysim.scoring.top_k import where_true
 
-SCRIPTS: tuple[Script | None, ...] = ("other", "japanese", "hangul", None)  # saved indexes keep places in this
+# None is for a text without letters. Saved indexes store positions in this tuple, so its order must not change.
+SCRIPTS: tuple[Script | None, ...] = ("other", "japanese", "hangul", None)
 
 _KNEE = 0.85  # above this score the scale is squeezed, so that only equal vectors reach 1
-_CACHED_SCORES = 1 << 19  # that are calibrated at a time, and then stay in the CPU's cache
+_CACHED_SCORES = 1 << 19  # a large matrix is calibrated in blocks of this size, which fit the CPU's cache
 
 
 def scripts_of(texts: Iterable[Text]) -> Ints:
-    """The place in SCRIPTS of each text's script."""
+    """Return each text's main script, as a position in SCRIPTS."""
     return np.fromiter(map(SCRIPTS.index, map(main_script, texts)), np.uint8)
 
 
 class ScriptPairs:
-    """The places in a list or matrix of scores where the two texts are in different scripts.
+    """Knows the scripts of the two texts behind each score in a list or matrix of scores.
 
-    `a` and `b` are from `scripts_of`. If `paired`, they have the shape of the scores, or broadcast to it.
+    Args:
+        a: The scripts of the first texts, from `scripts_of`.
+        b: The scripts of the second texts.
+        paired: If true, `a` and `b` have the shape of the scores, or broadcast to it. Otherwise the scores are a
+            matrix with a row for each of `a` and a column for each of `b`.
     """
 
     def __init__(self, a: Ints, b: Ints, *, paired: bool) -> None:
         self._a, self._b, self._paired = a, b, paired
+        # `occurs` counts the scores of each ordered pair of SCRIPTS.
         if paired:
-            self._met = np.bincount((a * len(SCRIPTS) + b).ravel(), minlength=len(SCRIPTS) ** 2) > 0
+            occurs = np.bincount((a * len(SCRIPTS) + b).ravel(), minlength=len(SCRIPTS) ** 2)
         else:
-            self._met = np.outer(*(np.bincount(side, minlength=len(SCRIPTS)) > 0 for side in (a, b))).ravel()
+            occurs = np.outer(np.bincount(a, minlength=len(SCRIPTS)), np.bincount(b, minlength=len(SCRIPTS))).ravel()
+        self._mixed_pairs = [
+            (at, x, y) for at, (x, y) in enumerate(product(SCRIPTS, repeat=2)) if x and y and x != y and occurs[at]
+        ]
 
     @classmethod
     def of(cls, a: Iterable[Text], b: Iterable[Text], *, paired: bool) -> "ScriptPairs":
+        """Find the scripts of two lists of texts."""
         scripts = scripts_of(a)
         return cls(scripts, scripts if b is a else scripts_of(b), paired=paired)
 
     def check_shared(self, shares_space: Callable[[Script, Script], bool]) -> None:
-        for _, x, y in self._crossed():
+        """Warn once if any two texts are in scripts that the model does not put in one space."""
+        for _, x, y in self._mixed_pairs:
             if not shares_space(x, y):
                 notify(
                     f"{SCRIPT_NAMES[x]} and {SCRIPT_NAMES[y]} texts do not share a space in this model or metric, so "
@@ -53,24 +64,30 @@ class ScriptPairs:
                 return
 
     def spread(self, value: Callable[[Script, Script], float], otherwise: float) -> NDArray[np.float32] | None:
-        """`value` at each crossing and `otherwise` elsewhere, shaped like the scores. None if all are `otherwise`."""
+        """Return an array shaped like the scores, of `value(x, y)` where the scripts differ and `otherwise` elsewhere.
+
+        If every entry would be `otherwise`, return None, so that the caller can skip the work.
+        """
         table = np.full(len(SCRIPTS) ** 2, otherwise, np.float32)
-        for place, x, y in self._crossed():
-            table[place] = value(x, y)
+        for at, x, y in self._mixed_pairs:
+            table[at] = value(x, y)
         if (table == np.float32(otherwise)).all():
             return None
         square = table.reshape(len(SCRIPTS), -1)
-        return square[self._a, self._b] if self._paired else square.take(self._b, axis=1).take(self._a, axis=0)
+        if self._paired:
+            return square[self._a, self._b]
+        return square.take(self._b, axis=1).take(self._a, axis=0)
 
     def calibrate(self, cosines: Floats, model: Model) -> Floats:
-        """Make up for what translation costs, in place.
+        """Scale up the cosines between texts in different scripts, in place, and return the same array.
 
         A text has a cosine of 1 with itself but only `translation_cosine` with its translation, and every
         other cosine across the two languages is lower in the same proportion.
         """
-        if not self._paired and cosines.size > _CACHED_SCORES and len(cosines) > 1 and self._crossed():
+        if not self._paired and cosines.size > _CACHED_SCORES and len(cosines) > 1 and self._mixed_pairs:
             height = max(1, _CACHED_SCORES // cosines.shape[1])
-            for rows in (slice(start, start + height) for start in range(0, len(cosines), height)):
+            for start in range(0, len(cosines), height):
+                rows = slice(start, start + height)
                 ScriptPairs(self._a[rows], self._b, paired=False).calibrate(cosines[rows], model)
             return cosines
         scales = self.spread(lambda x, y: 1 / min(1, model.translation_cosine(x, y)), 1)
@@ -83,7 +100,3 @@ class ScriptPairs:
             if cosines.min() < -1:
                 np.maximum(cosines, -1, out=cosines)
         return cosines
-
-    def _crossed(self) -> list[tuple[int, Script, Script]]:
-        pairs = enumerate(product(SCRIPTS, repeat=2))
-        return [(place, x, y) for place, (x, y) in pairs if x and y and x != y and self._met[place]]

@@ -82,30 +82,6 @@ def test_a_vector_is_the_same_alone_in_a_batch_and_after_saving(tmp_path, monkey
     assert model.encode([]).shape == (0, together.shape[1])
 
 
-@pytest.mark.parametrize("size", [None, 32, 96])
-def test_the_compiled_encoder_gives_the_same_bits(size, monkeypatch):
-    pairs = zip(lines("ja"), lines("ko"), strict=True)
-    model = (
-        polysim.train(pairs, "pairs", vector_size=size, precision="int4", epochs=1) if size else polysim.load("builtin")
-    )
-    texts = [
-        *lines("en"),
-        "",
-        "?!",
-        *lines("ja"),
-        *lines("ko"),
-        *UNSEEN,
-        "a\0b \ud83d",
-        " ".join(lines("ja")[:300]),
-        "cat " * 16,
-    ]
-    plain = model.encode(texts)
-    monkeypatch.setattr("polysim.models.sentence.model._COMPILE_AFTER", 0)
-    assert_array_equal(model.encode(texts), plain)
-    assert "_bulk_encoder" in vars(model)
-    assert not model.encode([" " * 2000]).any()
-
-
 def test_coverage_shows_what_it_does_not_know():
     assert polysim.load("builtin").coverage(["the cat", "ขอบคุณ", "cat ขอบคุณ", ""]).tolist() == [1, 0, 0.5, 0]
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import polysim
 from conftest import CORPORA, ROOT, lines, run_python
 from polysim import PolysimError, PolysimWarning
-from polysim.loading import _KINDS
+from polysim.models.registry import MODEL_CLASSES
 from polysim.persistence import FORMAT_VERSION
 
 TEXTS = [*lines("en")[:5], *lines("ja")[:5], *lines("ko")[:5], "", "Ωμέγα 4711"]
@@ -152,4 +152,4 @@ def test_every_format_version_opens_with_the_same_vectors(folder):
 
 def test_the_current_format_has_fixtures_of_every_kind():
     folders = [folder for folder in MODELS if folder.parent.name == str(FORMAT_VERSION)]
-    assert {polysim.load(folder).kind for folder in folders} == set(_KINDS)
+    assert {polysim.load(folder).kind for folder in folders} == set(MODEL_CLASSES)

@@ -15,10 +15,13 @@ _TEXTS_AT_A_TIME = 256
 
 
 class CompiledEncoder:
+    """The fast path of `SentenceModel.encode`, which gives the same bits as the NumPy path there."""
+
     def __init__(
         self, lexicon: Lexicon, table: PackedTable, fingerprint_scale: float, least_fingerprint: float
     ) -> None:
-        self._table, self._codes = (table, np.array(table.codes))  # a copy gets huge pages, unlike a mapped file
+        self._table = table
+        self._codes = np.array(table.codes)  # a copy can use huge memory pages, which a mapped file cannot
         self._encoder = sentence_encoding.Encoder(
             word_slots=sentence_encoding.hash_table(token_hashes(lexicon.words), 0),
             ngram_slots=sentence_encoding.hash_table(np.array(lexicon.ngrams), len(lexicon.words)),
@@ -28,23 +31,18 @@ class CompiledEncoder:
         )
 
     def sums(self, texts: list[str], tokenizer: Tokenizer) -> Floats:
+        """Return the sum of each text's token vectors, not yet scaled to length 1."""
         sums = np.zeros((len(texts), self._table.shape[1]), np.float32)
         with ThreadPoolExecutor(1) as pool:
             jobs = []
             for start in range(0, len(texts), _TEXTS_AT_A_TIME):
                 span = slice(start, start + _TEXTS_AT_A_TIME)
-                rows = tokenizer._split(texts[span])
-                units = np.frombuffer(join_tokens(tokenizer._finish(chain.from_iterable(rows)), "le"), "<u2")
-                jobs.append(
-                    pool.submit(
-                        sentence_encoding.add_up,
-                        self._encoder,
-                        self._codes,
-                        units,
-                        np.array(list(map(len, rows))),
-                        sums[span],
-                    )
-                )
+                token_lists = tokenizer._split(texts[span])
+                tokens = tokenizer._finish(chain.from_iterable(token_lists))
+                units = np.frombuffer(join_tokens(tokens, "le"), "<u2")
+                lengths = np.array(list(map(len, token_lists)))
+                job = pool.submit(sentence_encoding.add_up, self._encoder, self._codes, units, lengths, sums[span])
+                jobs.append(job)
             for job in jobs:
                 job.result()
         sums *= self._table.unit

@@ -21,7 +21,7 @@ from polysim.models.sentence.lexicon import Lexicon, token_hashes
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
 from polysim.persistence.validation import get, get_list, get_number
-from polysim.scoring.metrics import Rows, unit_rows
+from polysim.scoring.metrics import unit_rows
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -29,20 +29,38 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 if TYPE_CHECKING:
     from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
-_COMPILE_AFTER = 5_000_000  # characters, on which the kernel saves about the time that loading Numba takes
-_FEWEST_FOR_KERNEL = 1000  # characters, to repay starting a thread
-_FINE_UNIT = 2.0**-20
+# After this many characters, the compiled encoder would have saved about the time that loading Numba takes.
+_COMPILE_AFTER = 5_000_000
+_FEWEST_FOR_KERNEL = 1000  # a call with fewer characters does not repay starting a thread
+_FINE_UNIT = 2.0**-20  # the rounding unit of fingerprints when the table is float32 and has no unit of its own
 _BATCH_TOKENS = 1 << 17  # bounds the working memory
-_CODE_VARIANCE = (16**2 - 1) / 12  # of a random four-bit code
-_LEAST_FINGERPRINT = 0.15  # of `unknown_length`, for a token that n-grams spell in full
+_CODE_VARIANCE = (16**2 - 1) / 12  # the variance of a random four-bit code
+_LEAST_FINGERPRINT = 0.15  # the share of `unknown_length` that a token keeps even if n-grams cover all of it
 
 
 @dataclass(eq=False, repr=False)
 class SentenceModel(Model):
-    """A text's vector is the sum of its tokens' vectors, scaled to length 1.
+    """Encodes a text as the sum of its tokens' vectors, scaled to length 1. The built-in model is one of these.
 
-    A token without a row of its own is the sum of its n-grams' rows and a fingerprint: a pseudo-random vector
-    made from its spelling, the longer the less of it the n-grams cover. So no token vanishes.
+    A token without a row of its own is the sum of its n-grams' rows and a fingerprint, which is a pseudo-random
+    vector made from its spelling. The less of the token its n-grams cover, the longer the fingerprint is. So two
+    texts that differ only in unknown tokens still get different vectors.
+
+    Attributes:
+        lexicon: The words and n-grams that have rows in `table`.
+        table: Their vectors, in float32 or in four bits a number.
+        tokenizer: Splits texts into tokens.
+        unknown_length: The length of the fingerprint of a token that no n-gram covers.
+        linked_scripts: Groups of scripts that were trained into one space.
+        options: The options that it was trained with, by name.
+        losses: The mean loss of each epoch.
+        translation_cosines: The usual cosine of a text and its translation, for each measured pair of scripts.
+        folds_words: False, since `compose` tokenizes, and so normalises, the words that it is given.
+
+    Example:
+        >>> cat, neko, train = polysim.load("builtin").encode(["cat", "猫", "train"])
+        >>> bool(cat @ neko > cat @ train)
+        True
     """
 
     kind: ClassVar[str] = "sentences"
@@ -53,10 +71,10 @@ class SentenceModel(Model):
     table: Table
     tokenizer: Tokenizer
     unknown_length: float
-    linked_scripts: list[list[Script]]  # groups of scripts that were trained into one space
+    linked_scripts: list[list[Script]]
     options: dict[str, Any]
     losses: list[float]
-    translation_cosines: dict[str, float] = field(default_factory=dict)  # by `link_name`
+    translation_cosines: dict[str, float] = field(default_factory=dict)
     _characters_seen: int = field(default=0, init=False)
 
     def __repr__(self) -> str:
@@ -65,8 +83,8 @@ class SentenceModel(Model):
 
     def encode(self, texts: Iterable[Text]) -> Floats:
         texts = list(as_many(texts))
-        if strings := self._worth_compiling(texts):
-            return unit_rows(self._bulk_encoder.sums(strings, self.tokenizer))  # type: ignore[no-any-return]
+        if self._worth_compiling(texts):
+            return unit_rows(self._compiled_encoder.sums(texts, self.tokenizer))  # type: ignore[no-any-return, arg-type]
         corpus = self.token_ids(texts)
         vectors = np.empty((len(corpus.rows), self.table.shape[1]), np.float32)
         for span, batch in corpus.batches(_BATCH_TOKENS):
@@ -74,26 +92,73 @@ class SentenceModel(Model):
         return vectors
 
     def token_vectors(self, tokens: list[str]) -> Floats:
+        """Look up or build the vector of each token.
+
+        Args:
+            tokens: Tokens as the model's tokenizer gives them.
+
+        Returns:
+            A row for each token, not scaled. A token with a longer row counts for more in a text.
+
+        Example:
+            >>> len(polysim.load("builtin").token_vectors(["cat", "xqzwyk"]))
+            2
+        """
         return self._sum(tokens, Ragged.one_each(np.arange(len(tokens))), np.ones(len(tokens), np.float32))
 
-    def word_parts(self, text: str) -> tuple[list[str], Rows]:
+    def word_parts(self, text: str) -> tuple[list[str], Floats]:
         corpus = self.token_ids([text])
         by_token = Ragged.from_lengths(np.sort(corpus.rows.values), corpus.counts())
         return corpus.tokens, self._sum(corpus.tokens, by_token, _damp_repeats(by_token))
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        """A token without a row of its own counts for the share of it that known n-grams cover."""
+        """Measure how much of each text the model knows.
+
+        Args:
+            texts: Strings or token lists.
+
+        Returns:
+            For each text, the share of its tokens that the model has learnt. A token without a row of its own counts
+            for the share of it that known n-grams cover.
+
+        Example:
+            >>> polysim.load("builtin").coverage(["the cat", ""]).tolist()
+            [1.0, 0.0]
+        """
         corpus = self.token_ids(texts)
         return corpus.mean_of(self.lexicon.spell_out(corpus.tokens).covered)
 
     @cached_property
     def words(self) -> WordVectors:
-        """The words with rows of their own. Any other is built from its parts when it is looked up."""
+        """The vectors of the words that have rows of their own.
+
+        Returns:
+            Word vectors that build any other word from its n-grams when it is looked up.
+
+        Example:
+            >>> words = polysim.load("builtin").words
+            >>> words.similarity("cat", "猫") > words.similarity("cat", "train")
+            True
+        """
         vectors = gather(self.table, np.arange(len(self.lexicon.words)))
         return WordVectors(self.lexicon.words, vectors, None, self.tokenizer, self)
 
     def compose(self, words: list[str]) -> tuple[Floats, Floats]:
-        return np.array([self.token_vectors(self.tokens(word)).sum(axis=0) for word in words]), self.coverage(words)
+        """Build vectors for words that have no row of their own. `WordVectors` calls this to look them up.
+
+        Args:
+            words: Any strings. One that the tokenizer splits is the sum of its tokens.
+
+        Returns:
+            A vector for each word, and the share of each word that the model knows.
+
+        Example:
+            >>> vectors, shares = polysim.load("builtin").compose(["black cat"])
+            >>> len(vectors), shares.tolist()
+            (1, [1.0])
+        """
+        vectors = [self.token_vectors(self.tokens(word)).sum(axis=0) for word in words]
+        return np.array(vectors), self.coverage(words)
 
     def shares_space(self, a: Script, b: Script) -> bool:
         return a == b or any(a in group and b in group for group in self.linked_scripts)
@@ -106,7 +171,8 @@ class SentenceModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
+        settings = saved.settings
+        tokenizer = restore_tokenizer(saved, tokenizer)
         lexicon = Lexicon(get_list(saved.strings, "words", str), saved.array("ngrams", "uint64", (None,)))
         table: Table
         if "codes" in saved.arrays:
@@ -129,52 +195,56 @@ class SentenceModel(Model):
         return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines)
 
     def to_saved(self) -> Saved:
-        settings = {
-            name: getattr(self, name)
-            for name in ("options", "unknown_length", "linked_scripts", "translation_cosines", "losses")
-        }
-        table = self.table
-        arrays: dict[str, Any] = (
-            {"codes": table.codes, "scales": table.scales, "unit": np.array([table.unit])}
-            if isinstance(table, PackedTable)
-            else {"vectors": table}
-        )
-        saved = Saved(self.kind, settings, {"words": self.lexicon.words}, arrays | {"ngrams": self.lexicon.ngrams})
+        names = ("options", "unknown_length", "linked_scripts", "translation_cosines", "losses")
+        saved = Saved(self.kind, {name: getattr(self, name) for name in names}, {"words": self.lexicon.words})
+        if isinstance(self.table, PackedTable):
+            saved.arrays = {"codes": self.table.codes, "scales": self.table.scales, "unit": np.array([self.table.unit])}
+        else:
+            saved.arrays = {"vectors": self.table}
+        saved.arrays["ngrams"] = self.lexicon.ngrams
         return with_tokenizer(saved, self.tokenizer)
 
     def _sum(self, tokens: list[str], texts: Ragged, weights: Floats) -> Floats:
+        """Return each text's weighted sum of token vectors.
+
+        `texts` holds positions in `tokens`, and `weights` has an entry for each of those positions. The kernel in
+        `kernels/sentence_encoding.py` computes the same, so a change here needs the same change there.
+        """
         rows, covered, unknown = self.lexicon.spell_out(tokens)
         sums = weighted_sums(self.table, texts.expand(rows), weights.repeat(rows.lengths[texts.values]))
         if len(unknown):
             shares = np.maximum(1 - covered[unknown], _LEAST_FINGERPRINT)
-            prints = self._fingerprints([tokens[at] for at in unknown.tolist()], shares)
-            numbers = np.full(len(tokens), -1)
-            numbers[unknown] = np.arange(len(unknown))
-            printed = weighted_sums(prints, texts.renumber(numbers), weights[numbers[texts.values] >= 0])
-            sums += printed[:, : sums.shape[1]]
+            fingerprints = self._fingerprints([tokens[at] for at in unknown.tolist()], shares)
+            fingerprint_rows = np.full(len(tokens), -1)
+            fingerprint_rows[unknown] = np.arange(len(unknown))
+            is_unknown = fingerprint_rows[texts.values] >= 0
+            added = weighted_sums(fingerprints, texts.renumber(fingerprint_rows), weights[is_unknown])
+            sums += added[:, : sums.shape[1]]  # fingerprints are padded to a multiple of 16 columns
         return sums
 
     def _fingerprints(self, tokens: list[str], shares: Floats) -> PackedTable:
-        """A row of random codes for each token, about its share of `unknown_length` long."""
-        words = np.arange(1, 1 + -(-self.table.shape[1] // 16), dtype=np.uint64)
-        codes = mix(token_hashes(tokens)[:, None] + words * GOLDEN).astype("<u8", copy=False).view(np.uint8)
+        """Make a pseudo-random row for each token, whose length is about its share of `unknown_length`."""
+        # Each 64-bit hash supplies 16 four-bit codes.
+        counters = np.arange(1, 1 + math.ceil(self.table.shape[1] / 16), dtype=np.uint64)
+        codes = mix(token_hashes(tokens)[:, None] + counters * GOLDEN).astype("<u8", copy=False).view(np.uint8)
         unit = self.table.unit if isinstance(self.table, PackedTable) else _FINE_UNIT
         return PackedTable(codes, (np.rint(self._fingerprint_scale / unit * shares) * unit).astype(np.float32), unit)
 
     @property
     def _fingerprint_scale(self) -> float:
+        """The scale at which a row of random codes has the length `unknown_length`."""
         return self.unknown_length / math.sqrt(_CODE_VARIANCE * self.table.shape[1])
 
-    def _worth_compiling(self, texts: list[Any]) -> list[str] | None:
-        """The texts, once this model has been given so much that loading the kernel costs less than it saves."""
+    def _worth_compiling(self, texts: list[Text]) -> bool:
+        """Count these texts' characters, and tell whether the compiled encoder can and should encode them."""
         if not isinstance(self.table, PackedTable) or self.table.shape[1] % 32 or set(map(type, texts)) != {str}:
-            return None
+            return False
         characters = sum(map(len, texts))
         self._characters_seen += characters
-        return texts if self._characters_seen >= _COMPILE_AFTER and characters >= _FEWEST_FOR_KERNEL else None
+        return self._characters_seen >= _COMPILE_AFTER and characters >= _FEWEST_FOR_KERNEL
 
     @cached_property
-    def _bulk_encoder(self) -> "CompiledEncoder":
+    def _compiled_encoder(self) -> "CompiledEncoder":
         from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
         assert isinstance(self.table, PackedTable)
@@ -182,7 +252,7 @@ class SentenceModel(Model):
 
 
 def _damp_repeats(rows: Ragged) -> Floats:
-    """Weights by which a token that a text has n times counts the root of n."""
+    """Weigh each occurrence of a token so that n occurrences in one text count for the square root of n."""
     keys = rows.row_numbers() << 32 | rows.values
     _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return (1 / np.sqrt(counts.astype(np.float32)))[places]
