@@ -16,7 +16,9 @@ from .evaluation.result import Evaluation as Evaluation
 from .formats.exporting import export as export
 from .io.records import Record as Record
 from .io.records import read_records as read_records
+from .languages import SCRIPTS as SCRIPTS
 from .languages import Script as Script
+from .languages import ScriptInfo as ScriptInfo
 from .languages import script_runs as script_runs
 from .languages import to_jamo as to_jamo
 from .linkage.dedupe import Deduplication as Deduplication
