@@ -11,22 +11,42 @@ from collections.abc import Iterable
 
 
 class PolysimError(Exception):
-    """A problem that the user can mend. The message gives the cause and the remedy."""
+    """A problem that the user can mend. The message gives the cause and the remedy.
+
+    Example:
+        >>> try:
+        ...     polysim.similarity("a cat", "a dog", metric="cosin")
+        ... except polysim.PolysimError as error:
+        ...     print(error)
+        Unknown metric 'cosin'. Did you mean 'cosine'? Choose from: ...
+    """
 
 
 class UnknownWordError(PolysimError, KeyError):
-    """A word that has no vector."""
+    """Raised for a word that has no vector. It is a `KeyError` too, as a failed look-up in a dict is.
+
+    Example:
+        >>> issubclass(polysim.UnknownWordError, KeyError)
+        True
+    """
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put the message in quotes
 
 
 class DamageError(PolysimError):
-    """Saved data is not what polysim wrote. The message is a clause, which `store.reporting_damage` completes."""
+    """Saved data is not what polysim wrote. The message is a clause, which `persistence.reporting_damage` completes."""
 
 
 class PolysimWarning(UserWarning):
-    """A result stands, but the user should know something about it."""
+    """A result stands, but the user should know something about it.
+
+    Example:
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="ignore", category=polysim.PolysimWarning):
+        ...     polysim.similarity("", "a cat", model="bow")  # would warn that the first text has no tokens
+        0.0
+    """
 
 
 def notify(message: str) -> None:
@@ -44,6 +64,7 @@ def is_out_of_space(error: OSError) -> bool:
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> PolysimError:
+    """Return the error for a name that is not among the known ones, with the nearest of them and the full list."""
     choices = sorted(known)
     near = difflib.get_close_matches(str(name), choices, n=1)
     guess = f" Did you mean {near[0]!r}?" if near else ""

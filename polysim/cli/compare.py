@@ -50,6 +50,7 @@ def run(options: Namespace) -> None:
 
 
 def _prepare(options: Namespace, all_texts: Callable[[], Iterable[str]]) -> tuple[Comparer, ModelLike | None]:
+    """Return the comparer and the model for `explain`, so that a model is loaded or fitted only once for both."""
     model, tokenizer = options.model, options.tokenizer
     if model is not None and model not in FITTED_ON_THE_SPOT:
         model, tokenizer = load(model, tokenizer=tokenizer, device=options.device), None
@@ -62,15 +63,14 @@ def _compare_texts(options: Namespace) -> None:
     texts = options.texts
     comparer, model = _prepare(options, lambda: texts)
     scores = comparer.score(texts, None, paired=False).tolist()
-    pairs = combinations(range(len(texts)), 2) if options.explain else ()
-    explained = {(a, b): explain(texts[a], texts[b], model=model) for a, b in pairs}
+    pairs = combinations(range(len(texts)), 2)
+    explained = {(a, b): explain(texts[a], texts[b], model=model) for a, b in pairs} if options.explain else {}
     if options.plot:
         from polysim.plotting.heat_maps import draw_heat_map
 
         draw_heat_map(texts, np.array(scores), get_metric(options.metric), options.plot)
     if options.output:
-        places = combinations(range(len(texts)), 2)
-        emit([{"a": texts[a], "b": texts[b], "score": scores[a][b]} for a, b in places], options)
+        emit([{"a": texts[a], "b": texts[b], "score": scores[a][b]} for a, b in pairs], options)
         return
     if options.json:
         more = [{"pair": pair, **_as_json(explanation)} for pair, explanation in explained.items()]
@@ -89,19 +89,22 @@ def _compare_pairs(options: Namespace) -> None:
     def all_texts() -> Iterable[str]:
         nonlocal pairs
         if can_reread(options.pairs):
-            return (text for pair in _read(options) for text in pair[:2])
-        held = list(pairs)  # a pipe can be read only once
-        pairs = iter(held)
-        return (text for pair in held for text in pair[:2])
+            to_fit = _read(options)
+        else:  # a pipe can be read only once, so its rows are kept for scoring
+            to_fit = list(pairs)
+            pairs = iter(to_fit)
+        return (text for pair in to_fit for text in (pair.a, pair.b))
 
     comparer, model = _prepare(options, all_texts)
     scored = _scored(comparer, pairs)
     if options.output:
         from polysim.io.writers import write_records
 
-        names = ["file", "line", "a", "b", "score"][not options.pairs.is_dir() :]
-        rows = ((str(pair.file), pair.line, pair.a, pair.b, score)[-len(names) :] for pair, score in scored)
-        write_records(options.output, names, (dict(zip(names, row, strict=True)) for row in rows))
+        names = ["line", "a", "b", "score"]
+        if options.pairs.is_dir():
+            names.insert(0, "file")
+        rows = (pair._asdict() | {"file": str(pair.file), "score": score} for pair, score in scored)
+        write_records(options.output, names, ({name: row[name] for name in names} for row in rows))
         return
     for pair, score in scored:
         _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)
@@ -128,6 +131,7 @@ def _print_pair(pair: Pair, score: float, explanation: Explanation | None, as_js
 
 
 def _print_explanation(explanation: Explanation, a: int, b: int) -> None:
+    """Print a row for each word. `a` and `b` are the numbers by which the two texts are shown."""
     rows = [
         [text, word.word, word.contribution, word.match or "", word.cosine if word.match else None]
         for text, words in ((a, explanation.a), (b, explanation.b))

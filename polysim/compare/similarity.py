@@ -3,9 +3,11 @@
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeAlias, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from polysim._utils.memory import check_fits
 from polysim._utils.types import Floats
@@ -19,34 +21,88 @@ from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.inputs import as_many, is_table
 from polysim.tokenization.tokenizer import TokenizerLike
 
-Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float]] | Floats
+One: TypeAlias = str | Sequence[float]  # a text or a vector
+Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float] | Floats] | ArrayLike
+Array: TypeAlias = NDArray[np.generic]  # one vector or many, which its type does not tell
 
 _COVERAGE_SAMPLE = 1000
 
 
 @overload
-def similarity(
-    a: str, b: str, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+def similarity(  # type: ignore[overload-overlap]  # a string is also an iterable of strings
+    a: One, b: One, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
 ) -> float: ...
 @overload
 def similarity(
-    a: Any, b: Any, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
-) -> Any: ...
+    a: Array, b: Array, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+) -> float | Floats: ...
+@overload
 def similarity(
-    a: Any, b: Any, *, model: ModelLike | None = None, metric: str = "cosine", tokenizer: TokenizerLike | None = None
-) -> Any:
-    """How alike two texts or two vectors are, or an array of scores for two lists of equal length.
+    a: Many, b: Many, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+) -> Floats: ...
+def similarity(
+    a: Many, b: Many, *, model: ModelLike | None = None, metric: str = "cosine", tokenizer: TokenizerLike | None = None
+) -> float | Floats:
+    """Score how alike two texts or two vectors are, or each pair from two lists of equal length.
 
-    `metric` is cosine or dot on vectors, or jaccard, dice or ochiai on tokens. With the built-in model, the
-    cosine of texts in two languages is rescaled so that it means what it does in one.
+    With the built-in model, the cosine of texts in two languages is rescaled so that it means what it does in one.
+
+    Args:
+        a: A text or a vector, or a list of texts, token lists or vectors.
+        b: What to compare it with, in the same form.
+        model: A `Model`, anything that `load` opens, or "bow" or "tfidf", which are fitted on these texts. By default
+            it is the built-in model, or "bow" if a tokenizer is given or the metric compares tokens.
+        metric: "cosine" or "dot" on vectors, or "jaccard", "dice" or "ochiai" on tokens.
+        tokenizer: How "bow" and "tfidf" split the texts. The default is "ngram".
+
+    Returns:
+        A float for one pair, or an array with a score for each pair. Higher is more alike.
+
+    Example:
+        >>> polysim.similarity("I like cats.", "猫が好きです。") > polysim.similarity("I like cats.", "It is raining.")
+        True
+        >>> polysim.similarity([[1, 0], [1, 0]], [[2, 0], [0, 2]])
+        array([1., 0.])
     """
     return _compare(a, b, get_metric(metric, distance=False), model, tokenizer, paired=True)
 
 
+@overload
+def distance(  # type: ignore[overload-overlap]
+    a: One, b: One, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+) -> float: ...
+@overload
 def distance(
-    a: Any, b: Any, *, model: ModelLike | None = None, metric: str = "euclidean", tokenizer: TokenizerLike | None = None
-) -> Any:
-    """Like `similarity`, for the euclidean or manhattan distance."""
+    a: Array, b: Array, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+) -> float | Floats: ...
+@overload
+def distance(
+    a: Many, b: Many, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+) -> Floats: ...
+def distance(
+    a: Many,
+    b: Many,
+    *,
+    model: ModelLike | None = None,
+    metric: str = "euclidean",
+    tokenizer: TokenizerLike | None = None,
+) -> float | Floats:
+    """Measure how far apart two texts or two vectors are, or each pair from two lists of equal length.
+
+    Args:
+        a: A text or a vector, or a list of texts, token lists or vectors.
+        b: What to compare it with, in the same form.
+        model: As for `similarity`.
+        metric: "euclidean" or "manhattan".
+        tokenizer: As for `similarity`.
+
+    Returns:
+        A float for one pair, or an array with a distance for each pair. Lower is more alike.
+
+    Example:
+        >>> polysim.distance([0, 0], [3, 4])
+        5.0
+    """
     return _compare(a, b, get_metric(metric, distance=True), model, tokenizer, paired=True)
 
 
@@ -58,7 +114,22 @@ def similarity_matrix(
     metric: str = "cosine",
     tokenizer: TokenizerLike | None = None,
 ) -> Floats:
-    """The similarity of each text or vector in `a` to each in `b`, which is `a` by default."""
+    """Score how alike each text or vector of one list is to each of another.
+
+    Args:
+        a: A list of texts, token lists or vectors.
+        b: The list to compare it with. By default it is `a` itself.
+        model: As for `similarity`.
+        metric: As for `similarity`.
+        tokenizer: As for `similarity`.
+
+    Returns:
+        A matrix with a row for each item of `a` and a column for each item of `b`.
+
+    Example:
+        >>> polysim.similarity_matrix(["cat", "rain"], ["雨", "猫", "책"]).argmax(axis=1)
+        array([1, 0])
+    """
     return np.asarray(_compare(a, b, get_metric(metric, distance=False), model, tokenizer, paired=False))
 
 
@@ -70,12 +141,31 @@ def distance_matrix(
     metric: str = "euclidean",
     tokenizer: TokenizerLike | None = None,
 ) -> Floats:
-    """Like `similarity_matrix`, for distances."""
+    """Measure how far each text or vector of one list is from each of another.
+
+    Args:
+        a: A list of texts, token lists or vectors.
+        b: The list to compare it with. By default it is `a` itself.
+        model: As for `similarity`.
+        metric: "euclidean" or "manhattan".
+        tokenizer: As for `similarity`.
+
+    Returns:
+        A matrix with a row for each item of `a` and a column for each item of `b`.
+
+    Example:
+        >>> polysim.distance_matrix([[0, 0], [3, 4]])
+        array([[0., 5.],
+               [5., 0.]])
+    """
     return np.asarray(_compare(a, b, get_metric(metric, distance=True), model, tokenizer, paired=False))
 
 
 class Comparer:
-    """Scores batches of texts with one model and metric, and tells the user of each kind of problem once."""
+    """Scores batches of texts with one model and metric, and tells the user of each kind of problem once.
+
+    `all_texts` is called only if the model or the tokenizer must first be fitted on them.
+    """
 
     def __init__(
         self,
@@ -97,16 +187,18 @@ class Comparer:
             self._model = resolve(model, tokenizer, all_texts)
             if metric.on_tokens:
                 self._tokenizer, self._model = self._model.fitted_tokenizer(), None
-        self._told_of_blanks = False
+        self._warned_of_blanks = False
         self._check_coverage = bool(
             self._model and self._model.ignores_unknown_tokens and model not in FITTED_ON_THE_SPOT
         )
 
     def score(self, a: list[Text], b: list[Text] | None, *, paired: bool) -> Floats:
+        """Score `a` against `b`, pair by pair or all against all. Without `b`, score `a` against itself."""
         texts = a if b is None else a + b
         rows = self._model.encode(texts) if self._model else self._count(texts)
-        self._check_known(texts, rows)
-        scores = self._metric.score(*((rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])), paired)
+        self._warn_of_unknown_tokens(texts, rows)
+        a_rows, b_rows = (rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])
+        scores = self._metric.score(a_rows, b_rows, paired)
         script_pairs = ScriptPairs.of(a, a if b is None else b, paired=paired)
         script_pairs.check_shared(self._model.shares_space if self._model else operator.eq)
         return script_pairs.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
@@ -117,10 +209,10 @@ class Comparer:
         corpus = to_token_ids(texts, self._tokenizer)
         return count_tokens(corpus.rows, len(corpus.tokens))
 
-    def _check_known(self, texts: list[Text], rows: Rows) -> None:
+    def _warn_of_unknown_tokens(self, texts: list[Text], rows: Rows) -> None:
         blank = np.flatnonzero(squared_norms(rows) == 0)
-        if len(blank) and not self._told_of_blanks:
-            self._told_of_blanks = True
+        if len(blank) and not self._warned_of_blanks:
+            self._warned_of_blanks = True
             others = " and other texts have" if len(blank) > 1 else " has"
             effect = "its vector is zero" if self._metric.is_distance else "its similarity to anything is 0"
             notify(f"{excerpt(texts[blank[0]])}{others} no tokens that the model knows, so {effect}.")
@@ -135,38 +227,35 @@ class Comparer:
 
 
 def _compare(
-    a: Any, b: Any, metric: Metric, model: ModelLike | None, tokenizer: TokenizerLike | None, *, paired: bool
+    a: Many, b: Many | None, metric: Metric, model: ModelLike | None, tokenizer: TokenizerLike | None, *, paired: bool
 ) -> float | Floats:
-    left, left_is_one = _as_many(a)
-    right, right_is_one = (None, False) if b is None and not paired else _as_many(b)
-    other = left if right is None else right
-    if paired and (left_is_one != right_is_one or _count_of(left) != _count_of(other)):
+    left, left_is_one = _as_batch(a)
+    right, right_is_one = (left, False) if b is None and not paired else _as_batch(b)
+    left_count, right_count = (len(side) if isinstance(side, list) else side.shape[0] for side in (left, right))
+    if paired and (left_is_one != right_is_one or left_count != right_count):
         raise PolysimError(
-            f"Got {'one' if left_is_one else f'a list of {_count_of(left)}'} and "
-            f"{'one' if right_is_one else f'a list of {_count_of(other)}'}. Give two texts or two lists of equal "
+            f"Got {'one' if left_is_one else f'a list of {left_count}'} and "
+            f"{'one' if right_is_one else f'a list of {right_count}'}. Give two texts or two lists of equal "
             "length, or use similarity_matrix for all against all."
         )
-    if not (_count_of(left) and _count_of(other)):
-        return np.zeros(0 if paired else (_count_of(left), _count_of(other)))
+    if not (left_count and right_count):
+        return np.zeros(0 if paired else (left_count, right_count))
     if not paired:
         remedy = "Use an Index, dedupe or match, which keep only the best scores."
-        check_fits(f"{_count_of(left):,} x {_count_of(other):,} scores", 4 * _count_of(left) * _count_of(other), remedy)
-    if isinstance(left, list) != isinstance(other, list):
+        check_fits(f"{left_count:,} x {right_count:,} scores", 4 * left_count * right_count, remedy)
+    if isinstance(left, list) != isinstance(right, list):
         raise PolysimError("Cannot compare a text with a vector. Encode the text first, with model.encode.")
     if isinstance(left, list):
-        comparer = Comparer(metric, model, tokenizer, lambda: left + (right or []))
-        scores = comparer.score(left, right, paired=paired)
+        others = None if b is None else right
+        comparer = Comparer(metric, model, tokenizer, lambda: left + (others or []))
+        scores = comparer.score(left, others, paired=paired)
     else:
-        scores = _score_vectors(left, other, metric, paired)
+        scores = _score_vectors(left, right, metric, paired)
     return float(scores[0]) if paired and left_is_one else scores
 
 
-def _count_of(items: Any) -> int:
-    return len(items) if isinstance(items, list) else int(items.shape[0])
-
-
-def _as_many(given: Any) -> tuple[Any, bool]:
-    """A list of texts or a matrix, and whether a single item was given."""
+def _as_batch(given: Any) -> tuple[Any, bool]:
+    """Return what the user gave as a list of texts or a matrix of vectors, and whether it was a single one."""
     if isinstance(given, str):
         return [given], True
     if hasattr(given, "tocsr"):
@@ -181,20 +270,20 @@ def _as_many(given: Any) -> tuple[Any, bool]:
         items: Any = given
     else:
         items = given.tolist() if hasattr(given, "tolist") else list(as_many(given))
-        leaves = (leaf for item in items for leaf in (item if isinstance(item, Iterable) else [item]))
-        if any(isinstance(item, str) for item in items) or not isinstance(next(leaves, ""), numbers.Number):
+        values = chain.from_iterable(item if isinstance(item, Iterable) else [item] for item in items)
+        if any(isinstance(item, str) for item in items) or not isinstance(next(values, ""), numbers.Number):
             return items, False
     try:
         matrix = np.asarray(items, np.float32 if getattr(items, "dtype", None) == np.float32 else np.float64)
     except (TypeError, ValueError):
-        matrix = np.zeros(())
-    if matrix.ndim not in (1, 2):
+        matrix = None
+    if matrix is None or matrix.ndim not in (1, 2):
         raise PolysimError("Vectors must be lists of numbers, all of one length.")
     return np.atleast_2d(matrix), matrix.ndim == 1
 
 
 def _vectors_or_texts(table: Any) -> Any:
-    """A table of numbers has a vector in each row. Any other must have one column, of texts."""
+    """Return the rows of a table of numbers as vectors, or else the texts in the table's only column."""
     if not isinstance(table, Mapping):
         cells = np.asarray(table)
         if cells.dtype.kind in "biuf" or all(isinstance(cell, numbers.Number) for cell in cells.flat):
@@ -212,5 +301,6 @@ def _score_vectors(a: Rows, b: Rows, metric: Metric, paired: bool) -> Floats:
     if not all(np.isfinite(rows if isinstance(rows, np.ndarray) else rows.data).all() for rows in (a, b)):
         raise PolysimError("A vector has NaN or infinity in it. Mend or remove it.")
     if isinstance(a, np.ndarray) != isinstance(b, np.ndarray):
-        a, b = (type(b)(a), b) if isinstance(a, np.ndarray) else (a, type(a)(b))
+        sparse_type = type(b if isinstance(a, np.ndarray) else a)
+        a, b = sparse_type(a), sparse_type(b)
     return metric.score(a, b, paired)

@@ -1,4 +1,4 @@
-"""`evaluate`: one entry for every task."""
+"""`evaluate`, which reads a labelled file and hands it to the task that was asked for."""
 
 from collections.abc import Sequence
 
@@ -30,13 +30,30 @@ def evaluate(
     positive: float | None = None,
     k: int = 10,
 ) -> Evaluation:
-    """Measure a model, by default the built-in one, on a file.
+    """Measure a model on a labelled file.
 
-    `retrieval` takes two files, the corpus and the queries, and anything that an `Index` does; it scores `k` hits.
+    Args:
+        task: "sts" or "words" to correlate cosines with the scores of sentence or word pairs, "threshold" to choose a
+            cut-off from such pairs, "translation" to find each text's partner, "analogies" for rows of four words,
+            or "retrieval" to search a corpus for queries whose answers are known.
+        file: The labelled file. For "retrieval" it is a pair, the corpus and the queries, with ids and texts in both.
+        model: A `Model`, anything that `load` opens, "bow" or "tfidf". By default it is the built-in model.
+            "retrieval" takes anything that `Index` does, and has the same default.
+        tokenizer: How "bow", "tfidf" and the word search of "retrieval" split the texts.
+        columns: The columns of the two texts and the score, by name or by number from 1. By default they are guessed.
+        encoding: The file's encoding.
+        header: Whether the file has a header, or the number of its row. By default this is guessed.
+        restrict_vocab: For "words" and "analogies", how many of the model's most frequent words to use.
+        positive: For "threshold", the lowest label that counts as a match. By default it is the higher of two labels,
+            or 4 on a scale of 0 to 5.
+        k: For "retrieval", how many hits of each query are scored.
 
-    `sts`, `words` and `threshold` read two texts and a score from each row, `translation` two texts, and `analogies`
-    four words. The word tasks use only the `restrict_vocab` most frequent words. For `threshold`, a pair is a
-    match from the label `positive` up: by default the higher of two labels, or 4 on a scale of 0 to 5.
+    Returns:
+        The task's scores, and how much of the file the model covered.
+
+    Example:
+        >>> polysim.evaluate("sts", "corpora/scored.en.tsv").scores["spearman"] > 0.5
+        True
     """
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
@@ -53,8 +70,9 @@ def evaluate(
         model = resolve(model, tokenizer, lambda: map(" ".join, questions))
         return evaluate_analogies(model, questions, restrict_vocab)
     pairs = list(read_pairs(file, scored=task != "translation", columns=columns, read_options=read_options))
-    if half := next((pair for pair in pairs if not (pair.a and pair.b)), None):
-        raise PolysimError(f"{half.file}, line {half.line} lacks one of its two texts. Mend or remove that row.")
+    for pair in pairs:
+        if not (pair.a and pair.b):
+            raise PolysimError(f"{pair.file}, line {pair.line} lacks one of its two texts. Mend or remove that row.")
     model = resolve(model, tokenizer, lambda: texts_of(pairs))
     if task == "threshold":
         return evaluate_thresholds(model, pairs, positive)

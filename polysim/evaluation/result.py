@@ -10,6 +10,16 @@ from polysim._utils.types import Floats
 
 
 class Threshold(NamedTuple):
+    """How well one cut-off separates matching pairs from the others.
+
+    Attributes:
+        threshold: The lowest score that is kept.
+        precision: The share of the kept pairs that are matches, or None if none is kept.
+        recall: The share of the matches that are kept.
+        f1: The harmonic mean of precision and recall.
+        kept: How many pairs are kept.
+    """
+
     threshold: float
     precision: float | None
     recall: float
@@ -19,10 +29,20 @@ class Threshold(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`coverage` is the share of tokens known (sentence tasks) or of rows scored (word tasks).
+    """What `evaluate` returns.
 
-    A score is None where it is undefined, as when no row could be scored. Only the threshold task has a
-    `curve`, and its `scores` are those of the threshold with the best F1.
+    Attributes:
+        scores: The task's scores by name. One is None where it is undefined, as when no row could be scored. For the
+            threshold task they are those of the threshold with the best F1.
+        coverage: The share of tokens that the model knows (sentence tasks), of rows that could be scored (word
+            tasks), or of queries that found anything (retrieval).
+        rows: How many pairs, questions or queries there were.
+        curve: For the threshold task, the precision and recall at thresholds from 0.1 to 0.95.
+
+    Example:
+        >>> result = polysim.evaluate("sts", "corpora/scored.en.tsv")
+        >>> list(result.scores), result.rows
+        (['spearman', 'pearson'], 60)
     """
 
     scores: dict[str, float | None]
@@ -41,6 +61,6 @@ def _pearson(x: Floats, y: Floats) -> float | None:
 
 
 def _ranks(values: Floats) -> Floats:
-    """Ties share their mean rank. Importing scipy.stats for this would take longer than the evaluation."""
+    """Rank the values, giving ties their mean rank. Importing scipy.stats would take longer than the evaluation."""
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (sizes.cumsum() - (sizes - 1) / 2)[group]  # type: ignore[no-any-return]

@@ -13,6 +13,7 @@ from polysim.loading import ModelLike
 from polysim.search.index import Index
 from polysim.tokenization.tokenizer import TokenizerLike
 
+# A queries file is searched for these from the left, since its "id" may be the query's own; a corpus from the right.
 _ID_NAMES = ("relevant", "relevant_id", "doc_id", "docid", "document_id", "corpus_id", "id")
 
 
@@ -24,7 +25,10 @@ def evaluate_retrieval(
     read_options: ReadOptions,
     k: int,
 ) -> Evaluation:
-    """Both files have an id and a text in each row. A query that is repeated has several relevant texts."""
+    """Search the corpus for each query, and return the mean nDCG and recall of the first `k` hits.
+
+    Both files have an id and a text in each row. A query that is repeated has several relevant texts.
+    """
     corpus, queries = (read_collection(file, read_options=read_options) for file in (corpus_file, queries_file))
     ids = _ids(corpus, _ID_NAMES[::-1])
     relevant: dict[str, set[str]] = {}
@@ -53,10 +57,12 @@ def evaluate_retrieval(
 
 
 def _ids(collection: Collection, usual_names: tuple[str, ...]) -> list[str]:
+    """Return the id column: the first that has one of the usual names, or else the one of two that is not the text."""
     table = collection.files[0].table
     names = list(map(fold_name, table.names)) if table else []
-    if named := next((name for name in usual_names if name in names), None):
-        return collection.column(named)
+    for name in usual_names:
+        if name in names:
+            return collection.column(name)
     if len(names) != 2:
         raise PolysimError(
             f"{collection.path} must be a table of two columns, an id and a text, or have a column named id."

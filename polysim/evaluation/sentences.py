@@ -1,4 +1,4 @@
-"""Sentence similarity, and finding translations."""
+"""The sentence tasks: correlation with similarity scores (STS), and finding translations."""
 
 import numpy as np
 
@@ -12,16 +12,19 @@ from polysim.scoring.top_k import top_k
 
 
 def texts_of(pairs: list[Pair]) -> list[str]:
+    """Return the first text of every pair, followed by the second text of every pair."""
     return [pair.a for pair in pairs] + [pair.b for pair in pairs]
 
 
 def cosines(model: Model, pairs: list[Pair]) -> Floats:
+    """Return the cosine of each pair, calibrated across languages as in `polysim.similarity`."""
     rows = model.encode(texts_of(pairs))
     scores = METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
-    return _script_pairs(model, pairs).calibrate(scores, model)
+    return _check_scripts(model, pairs).calibrate(scores, model)
 
 
-def _script_pairs(model: Model, pairs: list[Pair]) -> ScriptPairs:
+def _check_scripts(model: Model, pairs: list[Pair]) -> ScriptPairs:
+    """Warn if a pair is in two scripts that the model cannot compare, and return the pairs' scripts."""
     script_pairs = ScriptPairs.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
     script_pairs.check_shared(model.shares_space)
     return script_pairs
@@ -33,19 +36,22 @@ def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
 
 
 def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
-    """How often the nearest text of the other column is a partner. A repeated text has all of its partners."""
-    _script_pairs(model, pairs)
+    """Measure how often the nearest text in the other column is the translation, in each direction.
+
+    A text that is in several rows may find its translation from any of them.
+    """
+    _check_scripts(model, pairs)
     texts = texts_of(pairs)
     rows, size = unit_rows(model.encode(texts)), len(pairs)
-    forward = _top_1(texts[:size], rows[:size], texts[size:], rows[size:])
-    backward = _top_1(texts[size:], rows[size:], texts[:size], rows[:size])
+    forward = _top_1_accuracy(texts[:size], rows[:size], texts[size:], rows[size:])
+    backward = _top_1_accuracy(texts[size:], rows[size:], texts[:size], rows[:size])
     scores: dict[str, float | None] = {"forward": forward, "backward": backward, "mean": (forward + backward) / 2}
     return Evaluation(scores, float(model.coverage(texts).mean()), size)
 
 
-def _top_1(queries: list[str], query_rows: Rows, partners: list[str], partner_rows: Rows) -> float:
-    right = set(zip(queries, partners, strict=True))
+def _top_1_accuracy(queries: list[str], query_rows: Rows, partners: list[str], partner_rows: Rows) -> float:
+    correct = set(zip(queries, partners, strict=True))
     best, scores = top_k(query_rows, partner_rows, 1)
     found = zip(queries, best[:, 0].tolist(), scores[:, 0].tolist(), strict=True)
     # A query with nothing in common with any text has found nothing, even if its partner comes first.
-    return sum(score != 0 and (query, partners[at]) in right for query, at, score in found) / len(queries)
+    return sum(score != 0 and (query, partners[row]) in correct for query, row, score in found) / len(queries)

@@ -10,13 +10,16 @@ from polysim.evaluation.sentences import cosines, texts_of
 from polysim.io.records import Pair
 from polysim.models.base import Model
 
-_SHOWN = np.arange(2, 20) / 20
+_CURVE_THRESHOLDS = np.arange(2, 20) / 20
 
 
 def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None) -> Evaluation:
-    """A pair is a match if its label is at least `positive`, and is kept if its cosine is at least the threshold."""
+    """Find the threshold with the best F1, and the precision and recall at a range of others.
+
+    A pair is a match if its label is at least `positive`, and is kept if its cosine is at least the threshold.
+    """
     labels = np.array([pair.score for pair in pairs], np.float64)
-    matches = labels >= (_usual_positive(labels) if positive is None else positive)
+    matches = labels >= (_default_positive(labels) if positive is None else positive)
     if matches.all() or not matches.any():
         raise PolysimError(
             f"{'Every' if matches.any() else 'No'} pair counts as a match (labels run from {labels.min():g} to "
@@ -26,10 +29,11 @@ def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None)
     best = max(_curve(scores, matches, np.unique(scores)), key=lambda point: point.f1)
     summary = {name: value for name, value in best._asdict().items() if name != "kept"}
     coverage = float(model.coverage(texts_of(pairs)).mean())
-    return Evaluation(summary, coverage, len(pairs), tuple(_curve(scores, matches, _SHOWN)))
+    return Evaluation(summary, coverage, len(pairs), tuple(_curve(scores, matches, _CURVE_THRESHOLDS)))
 
 
-def _usual_positive(labels: Floats) -> float:
+def _default_positive(labels: Floats) -> float:
+    """Return the lowest label that counts as a match: the higher of two labels, or 4 on a scale of 0 to 5."""
     values = np.unique(labels)
     if len(values) <= 2:
         return float(values[-1])
@@ -42,10 +46,12 @@ def _usual_positive(labels: Floats) -> float:
 
 
 def _curve(scores: Floats, matches: NDArray[np.bool_], thresholds: Floats) -> list[Threshold]:
-    kept = len(scores) - np.sort(scores).searchsorted(thresholds)
-    wanted = np.sort(scores[matches])
-    found = len(wanted) - wanted.searchsorted(thresholds)
+    total = int(matches.sum())
+    kept_counts = len(scores) - np.sort(scores).searchsorted(thresholds)
+    correct_counts = total - np.sort(scores[matches]).searchsorted(thresholds)
     return [
-        Threshold(at, right / all_ if all_ else None, right / len(wanted), 2 * right / (all_ + len(wanted)), all_)
-        for at, right, all_ in zip(thresholds.tolist(), found.tolist(), kept.tolist(), strict=True)
+        Threshold(threshold, correct / kept if kept else None, correct / total, 2 * correct / (kept + total), kept)
+        for threshold, correct, kept in zip(
+            thresholds.tolist(), correct_counts.tolist(), kept_counts.tolist(), strict=True
+        )
     ]

@@ -22,7 +22,7 @@ from polysim.scoring.top_k import top_k
 
 
 def read_analogies(path: Path, read_options: ReadOptions) -> list[list[str]]:
-    """word2vec's format: four words a line, under optional `: section` lines."""
+    """Read analogies in word2vec's format: four words a line, under optional `: section` lines."""
     questions = []
     for file, number, line in _lines_of(path, read_options):
         words = line.split()
@@ -40,6 +40,7 @@ def read_analogies(path: Path, read_options: ReadOptions) -> list[list[str]]:
 
 
 def _lines_of(path: Path, read_options: ReadOptions) -> Iterator[tuple[Path, int, str]]:
+    """Yield each line with its file and number. A table's row is given as its cells, joined by spaces."""
     for file in files_in(path):
         contents = open_contents(file, read_options)
         if contents.format == "text":
@@ -49,10 +50,12 @@ def _lines_of(path: Path, read_options: ReadOptions) -> Iterator[tuple[Path, int
 
 
 def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Evaluation:
+    """Correlate the cosines of word pairs with their scores, leaving out pairs with a word that has no vector."""
     words, table = texts_of(pairs), _word_table(model)
     if table and table.composer:
         embedded = table.embed(words)
-        vectors, rows = unit_rows(embedded.vectors), np.where(embedded.shares > 0, np.arange(len(words)), -1)
+        vectors = unit_rows(embedded.vectors)
+        rows = np.where(embedded.shares > 0, np.arange(len(words)), -1)
     else:
         vectors, rows = _look_up(model, words, restrict_vocab)
     a, b = rows.reshape(2, -1)
@@ -63,7 +66,7 @@ def evaluate_words(model: Model, pairs: list[Pair], restrict_vocab: int) -> Eval
 
 
 def evaluate_analogies(model: Model, questions: list[list[str]], restrict_vocab: int) -> Evaluation:
-    """The answer to `a b c ?` is the word nearest to b - a + c, other than those three."""
+    """Measure how often the word nearest to b - a + c, other than those three, is the d of a question `a b c d`."""
     words = [word for question in questions for word in question]
     if isinstance(model, SentenceModel):
         vectors, rows = _encode(model, words, _words_in_same_scripts(model.words, words)[:restrict_vocab])
@@ -87,13 +90,16 @@ def _word_table(model: Model) -> WordVectors | None:
 
 
 def _words_in_same_scripts(table: WordVectors, words: list[str]) -> list[str]:
-    """In a table of several languages, the nearest word to an answer is often a translation of the question."""
+    """Return the table's words that are in a script of `words`.
+
+    In a table of several languages, the nearest word to an answer would often be a translation of the question.
+    """
     scripts = set(map(main_script, words))
     return [word for word in table.keys if main_script(word) in scripts]
 
 
 def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows, Ints]:
-    """Unit vectors, and each word's row in them or -1. A model without a word list encodes the given words."""
+    """Return unit vectors, and each word's row in them or -1. A model without a word table encodes the words."""
     if table := _word_table(model):
         size = table.most_frequent(restrict_vocab)
         rows = np.array([-1 if row is None or row >= size else row for row in map(table.find, words)])
@@ -102,7 +108,7 @@ def _look_up(model: Model, words: list[str], restrict_vocab: int) -> tuple[Rows,
 
 
 def _encode(model: Model, words: list[str], other_words: list[str]) -> tuple[Rows, Ints]:
-    """Unit vectors for both lists, and the row of each of `words` in them, or -1 if the model finds nothing in it."""
+    """Return unit vectors for both lists, and the row of each of `words` in them, or -1 if its vector is zero."""
     distinct, rows = np.unique(np.array([word.casefold() for word in words + other_words], object), return_inverse=True)
     vectors, rows = unit_rows(model.encode(distinct.tolist())), rows[: len(words)]
     return vectors, np.where(squared_norms(vectors)[rows] > 0, rows, -1)

@@ -11,20 +11,29 @@ from polysim.errors import PolysimError, check_choice
 
 Rows: TypeAlias = Any  # a 2-D NumPy array or a SciPy CSR array; SciPy is too slow to import for an annotation
 
-_LARGE = 1_000_000  # cosines, above which float32 rows are not widened, for speed and memory
+_LARGE = 1_000_000  # a matrix of more cosines than this is computed in float32, for speed and memory
+_NEAR_PAIRS_AT_A_TIME = 1 << 14
 
 
 @dataclass(frozen=True)
 class Metric:
-    """`score(a, b, paired)` gives a score for each pair of rows, or a matrix if not `paired`."""
+    """A way to score rows against each other.
+
+    Attributes:
+        name: What users call it.
+        score: `score(a, b, paired)` scores row i of `a` against row i of `b` if `paired`, and else all against all.
+        is_distance: Whether a lower score means more alike.
+        on_tokens: Whether it compares token counts, whatever the model, instead of the model's vectors.
+    """
 
     name: str
     score: Callable[[Rows, Rows, bool], Floats]
     is_distance: bool = False
-    on_tokens: bool = False  # its rows are token counts, whatever the model
+    on_tokens: bool = False
 
 
 def get_metric(name: str, *, distance: bool | None = None) -> Metric:
+    """Look a metric up by name. If `distance` is given, refuse a metric of the other kind."""
     check_choice("metric", name, METRICS)
     metric = METRICS[name]
     if distance is not None and metric.is_distance != distance:
@@ -40,7 +49,7 @@ def squared_norms(rows: Rows) -> Floats:
 
 
 def dot_products(a: Rows, b: Rows) -> Floats:
-    """All against all."""
+    """Return the dot product of every row of `a` with every row of `b`."""
     return _dot(a, b, False)
 
 
@@ -53,8 +62,9 @@ def unit_rows(rows: Rows) -> Rows:
     return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return above / np.where(below > 0, below, np.inf)
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, giving 0 where the denominator is 0."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
 def _dot(a: Rows, b: Rows, paired: bool) -> Floats:
@@ -64,8 +74,8 @@ def _dot(a: Rows, b: Rows, paired: bool) -> Floats:
 
 
 def _products(a: Rows, b: Rows, paired: bool) -> tuple[Floats, Floats, Floats]:
-    """a·b, a·a and b·b, shaped to broadcast. In float64, so that equal rows score exactly alike."""
-    if paired and isinstance(a, np.ndarray):  # without wide copies
+    """Return a·b, a·a and b·b, shaped to broadcast. They are float64, so that equal rows score exactly alike."""
+    if paired and isinstance(a, np.ndarray):  # einsum sums in float64 without copying the rows
         ab, aa, bb = (np.einsum("ij,ij->i", x, y, dtype=np.float64) for x, y in ((a, b), (a, a), (b, b)))
         return ab, aa, bb
     a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
@@ -79,7 +89,7 @@ def _dot_product(a: Rows, b: Rows, paired: bool) -> Floats:
 def _cosine(a: Rows, b: Rows, paired: bool) -> Floats:
     if not paired and a.shape[0] * b.shape[0] > _LARGE:
         units = unit_rows(a.astype(np.result_type(a.dtype, np.float32), copy=False))
-        # A second array even if b is a: NumPy multiplies one by its own transpose in another way, and mirrors it.
+        # b is scaled anew even if it is a, because NumPy takes a slower route for an array times its own transpose.
         cosines = _dot(units, unit_rows(b.astype(units.dtype, copy=False)), False)
         return cosines.clip(-1, 1, out=cosines)
     ab, aa, bb = _products(a, b, paired)
@@ -97,20 +107,23 @@ def _dice(a: Rows, b: Rows, paired: bool) -> Floats:
 
 
 def _ochiai(a: Rows, b: Rows, paired: bool) -> Floats:
-    """The multiset intersection over the geometric mean of the lengths."""
-    most = np.zeros(a.shape[1], np.int64)
-    for counts in (a, b):
-        np.maximum.at(most, counts.indices, counts.data.astype(np.int64))
-    first_columns = np.concatenate([[0], most.cumsum()])
+    """Return the size of the multiset intersection over the geometric mean of the lengths.
 
-    def one_column_an_occurrence(counts: Rows) -> Rows:
+    That is a cosine of 0/1 rows in which a token's first, second and later occurrences each have their own column.
+    """
+    max_counts = np.zeros(a.shape[1], np.int64)
+    for counts in (a, b):
+        np.maximum.at(max_counts, counts.indices, counts.data.astype(np.int64))
+    first_columns = np.concatenate([[0], max_counts.cumsum()])
+
+    def one_column_per_occurrence(counts: Rows) -> Rows:
         repeats = counts.data.astype(np.int64)
         ends = np.concatenate([[0], repeats.cumsum()])
         columns = (first_columns[counts.indices] - ends[:-1]).repeat(repeats) + np.arange(ends[-1])
         parts = (np.ones(len(columns)), columns, ends[counts.indptr])
         return type(counts)(parts, shape=(counts.shape[0], first_columns[-1]))
 
-    return _cosine(one_column_an_occurrence(a), one_column_an_occurrence(b), paired)
+    return _cosine(one_column_per_occurrence(a), one_column_per_occurrence(b), paired)
 
 
 def _euclidean(a: Rows, b: Rows, paired: bool) -> Floats:
@@ -120,9 +133,9 @@ def _euclidean(a: Rows, b: Rows, paired: bool) -> Floats:
     squares = aa + bb - 2 * ab
     # Near rows lose their digits in that subtraction, so they are measured directly.
     rows, columns = np.nonzero(squares < 1e-8 * (aa + bb))
-    for start in range(0, len(rows), 1 << 14):
-        near = rows[start : start + (1 << 14)], columns[start : start + (1 << 14)]
-        squares[near] = _euclidean(a[near[0]], b[near[1]], True) ** 2
+    for start in range(0, len(rows), _NEAR_PAIRS_AT_A_TIME):
+        near = slice(start, start + _NEAR_PAIRS_AT_A_TIME)
+        squares[rows[near], columns[near]] = _euclidean(a[rows[near]], b[columns[near]], True) ** 2
     return np.sqrt(squares)
 
 
@@ -134,7 +147,7 @@ def _manhattan(a: Rows, b: Rows, paired: bool) -> Floats:
         from scipy.spatial.distance import cdist
 
         return cdist(a, b, "cityblock")  # type: ignore[no-any-return]
-    # As if no column were shared, less what the shared ones save.
+    # Start from the distance of rows that share no column, then correct it for each column that they do share.
     distances: Floats = abs(a).sum(axis=1)[:, None] + abs(b).sum(axis=1)
     by_column = b.tocsc()
     for row in range(a.shape[0]):
