@@ -47,8 +47,10 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
         scores = [100 * result["spearman" if task == "sts" else "mean"] for result in results]
         print_row([name, f"{np.mean(scores):.1f}", ", ".join(f"{score:.1f}" for score in scores)])
 
+    # In a pool of all three languages, how often is a sentence's nearest other one a translation of it?
     pool = list(itertools.chain(*flores(dev).values()))
-    scores, size = polysim.similarity_matrix(pool, model=model), len(pool) // 3
+    scores = polysim.similarity_matrix(pool, model=model)
+    size = len(pool) // 3
     np.fill_diagonal(scores, -1)
     print_row(["Mixed pool", f"{100 * np.mean(scores.argmax(1) % size == np.arange(len(pool)) % size):.1f}", ""])
 
@@ -60,7 +62,8 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
     )
     for file in sorted(dev.glob("sts/*.tsv")):
         a, b, rated = columns(file)
-        scores, ratings = polysim.similarity(a, b, model=model), np.array(rated, float)
+        scores = polysim.similarity(a, b, model=model)
+        ratings = np.array(rated, float)
         curve = {point.threshold: point for point in polysim.evaluate("threshold", file, model).curve}
         points = [
             f"{curve[at].precision or 0:.2f}, {curve[at].recall:.2f}, {ratings[abs(scores - at) < 0.05].mean():.1f}"
@@ -69,8 +72,9 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
         print_row([file.stem, float(scores[ratings >= 4].mean()), float(scores[ratings < 1].mean()), *points])
 
 
-def report_speed(model: polysim.SentenceModel, data: Path) -> None:
-    teacher, static = (SentenceTransformer(TEACHER, device="cpu"), static_peer(data))
+def report_speed(data: Path) -> None:
+    teacher = SentenceTransformer(TEACHER, device="cpu")
+    static = static_peer(data)
     dev = data / "dev"
     inputs = {f"FLORES {language}": texts for language, texts in flores(dev).items()}
     inputs["All of dev/sts"] = list(
@@ -106,7 +110,7 @@ def main() -> None:
     if options.only != "speed":
         report_quality(polysim.load(options.model), options.data / "dev")
     if options.only != "quality":
-        report_speed(polysim.load("builtin"), options.data)
+        report_speed(options.data)
 
 
 if __name__ == "__main__":

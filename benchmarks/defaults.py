@@ -18,7 +18,8 @@ SETTINGS: dict[str, dict[str, object]] = {
 def measure(model: polysim.WordModel, language: str, dev: Path) -> list[object]:
     words = [polysim.evaluate("words", file, model) for file in dev.glob(f"words/sim.{language}.*")]
     row: list[object] = [float(np.mean([result.scores["spearman"] for result in words]))]
-    for model.pooling in ("sif", "mean"):
+    for pooling in ("sif", "mean"):
+        model.pooling = pooling
         row.append(polysim.evaluate("sts", dev / "sts" / STS[language], model).scores["spearman"])
     return row
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import polysim
 from harness import POLYSIM, parser, print_header, print_row, run_process, write_english
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
+
 
 def main() -> None:
     arguments = parser(__doc__)
@@ -16,28 +18,18 @@ def main() -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     files = options.data / "dev" / "words"
     with tempfile.TemporaryDirectory() as scratch:
-        text, folder = write_english(options.data, Path(scratch) / "text.txt"), Path(scratch) / "model"
+        text = write_english(options.data, Path(scratch) / "text.txt")
+        folder, cache = Path(scratch, "model"), Path(scratch, "cache")
         print_header("Ranks", "Seconds", "Analogies", "WordSim-353", "SimLex-999")
         for ranks in options.ranks:
-            torchrun = (
-                sys.executable,
-                "-m",
-                "torch.distributed.run",
-                f"--nproc-per-node={ranks}",
-                "--master-addr=127.0.0.1",
-            )
-            start = POLYSIM if ranks == 1 else [*torchrun, "-m", "polysim"]
-            run = run_process(
-                *start, "train", text, "-o", folder, "-q", "-t", "whitespace", "--cache", Path(scratch) / "cache"
-            )
+            program = POLYSIM if ranks == 1 else [*TORCHRUN, f"--nproc-per-node={ranks}", "-m", "polysim"]
+            run = run_process(*program, "train", text, "-o", folder, "-q", "-t", "whitespace", "--cache", cache)
             model = polysim.load(folder)
             analogies = polysim.evaluate("analogies", files / "analogy.en.google.txt", model, restrict_vocab=30_000)
-            words = [
-                polysim.evaluate("words", files / f"sim.en.{name}.tsv", model) for name in ("wordsim353", "simlex999")
-            ]
-            print_row(
-                [ranks, f"{run.seconds:.0f}", analogies.scores["accuracy"], *(one.scores["spearman"] for one in words)]
-            )
+            row = [ranks, f"{run.seconds:.0f}", analogies.scores["accuracy"]]
+            for name in ("wordsim353", "simlex999"):
+                row.append(polysim.evaluate("words", files / f"sim.en.{name}.tsv", model).scores["spearman"])
+            print_row(row)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ CLASSES = ("kyoto-en", "sib200-en")
 
 
 def compare(method: str, text: Path, data: Path) -> None:
-    saved, settings = str(text.parent / method), SETTINGS | {"workers": os.cpu_count()}
+    saved = str(text.parent / method)
+    settings = SETTINGS | {"workers": os.cpu_count()}
     keywords = settings | {"corpus_file": str(text), "dm": int(method == "pv-dm")}
     theirs = run_python(f"import gensim; gensim.models.Doc2Vec(**{keywords}).save({saved + '.gensim'!r})")
     command = "train", text, "-o", saved, "-q", "-t", "whitespace", "--method", method, *flags(settings)
@@ -34,9 +36,10 @@ def compare(method: str, text: Path, data: Path) -> None:
 
     sets = [read_classes(data, name) for name in CLASSES]
     sets = [(labels, [re.findall(r"\w+", text.lower()) for text in texts]) for labels, texts in sets]
-    peer, everything = Doc2Vec.load(saved + ".gensim"), [tokens for _, texts in sets for tokens in texts]
+    everything = [tokens for _, texts in sets for tokens in texts]
+    peer = Doc2Vec.load(saved + ".gensim")
     encoders = lambda texts: np.array(list(map(peer.infer_vector, texts))), polysim.load(saved).encode
-    times = [best_time(lambda encode=encode: encode(everything), 2) for encode in encoders]
+    times = [best_time(partial(encode, everything), 2) for encode in encoders]
     for program, run, encode, seconds in zip(("gensim", "polysim"), (theirs, ours), encoders, times, strict=True):
         speeds = [f"{theirs.seconds / run.seconds:.1f}x", f"{times[0] / seconds:.1f}x"] if run is ours else ["", ""]
         accuracy = [class_accuracy(encode(texts), labels) for labels, texts in sets]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polysim
 from features import FEATURES, Feature
-from harness import POLYSIM, Runtime, parser, print_header, print_row, run_process, split_sentences, static_peer
+from harness import POLYSIM, Measurement, parser, print_header, print_row, run_process, split_sentences, static_peer
 from polysim.io.records import read_pairs
 
 SMALL = 1000  # sentences
@@ -55,7 +55,7 @@ def write_lines(name: str, lines: list[str]) -> None:
 
 @functools.cache
 def compile_kernels() -> None:
-    """So that the first command to use each does not pay for it."""
+    """Compile the Numba kernels now, so that compiling is not part of any command's time."""
     for method, options in ("skipgram", {"subwords": True}), ("glove", {}):
         polysim.train(["a b c"] * 999, method, workers=2, **options)
     polysim.load("builtin").encode(["word " * 1000] * 1000)
@@ -72,32 +72,39 @@ def prepare(sentences: list[str], size: int) -> list[str]:
     model = polysim.train(texts, min_count=1, epochs=1, subwords=False, progress=False)
     model.save("model")
     polysim.export(model, "vectors.bin")
-    words, draw = [word for word in model.words if word.isalpha()], random.Random(0)
+    words = [word for word in model.words if word.isalpha()]
+    draw = random.Random(0)
     write_lines("questions.txt", [": all", *(" ".join(draw.sample(words, 4)) for _ in range(size // 20))])
     write_lines("relations.tsv", ["\t".join(draw.sample(words, 2)) for _ in range(size // 2)])
     return words[:100]
 
 
 def time_code(setup: str, call: str, language: str) -> tuple[float, float]:
-    """Seconds of the whole process less its warming up, and of the call."""
+    """Return the seconds that the whole process takes without its warm-up, and that the call alone takes."""
     whole = run_process(sys.executable, "-c", PROGRAM.format(setup=setup, call=call), language).seconds
     calling, warming = map(float, Path("seconds").read_text().split())
     return whole - warming, calling
 
 
-def run_commands(feature: Feature, words: list[str]) -> Runtime:
+def run_commands(feature: Feature, words: list[str]) -> Measurement:
     commands = filter(None, feature.command.format(words=" ".join(words)).split(" && "))
     runs = [run_process(*POLYSIM, *shlex.split(command)) for command in commands]
-    return Runtime(sum(run.seconds for run in runs), max((run.megabytes for run in runs), default=0))
+    return Measurement(sum(run.seconds for run in runs), max((run.megabytes for run in runs), default=0))
+
+
+def speed_cell(ours: float, theirs: float) -> str:
+    """Return our speed as a multiple of the peer's, or our time if there is no peer. A time of 0 was not measured."""
+    if not ours:
+        return ""
+    return f"{theirs / ours:.1f}x" if theirs else f"{ours:.2f} s"
 
 
 def race(feature: Feature, language: str, words: list[str]) -> list[str]:
-    ours = run_commands(feature, words).seconds, time_code("import polysim", feature.call, language)[1]
-    theirs = time_code(feature.peer_setup, feature.peer_call, language) if feature.peer else (0, 0)
-    return [
-        "" if not own else f"{peer / own:.1f}x" if peer else f"{own:.2f} s"
-        for own, peer in zip(ours, theirs, strict=True)
-    ]
+    """Return the table's two cells for a feature: as a command, and as a call."""
+    command = run_commands(feature, words).seconds
+    _, call = time_code("import polysim", feature.call, language)
+    peer_script, peer_call = time_code(feature.peer_setup, feature.peer_call, language) if feature.peer else (0, 0)
+    return [speed_cell(command, peer_script), speed_cell(call, peer_call)]
 
 
 def main() -> None:
@@ -105,7 +112,8 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", default=list(FEATURES), choices=FEATURES)
     arguments.add_argument("--languages", nargs="+", default=list(TEXTS), choices=TEXTS)
     options = arguments.parse_args()
-    data, cells = options.data.resolve(), defaultdict(list)
+    data = options.data.resolve()
+    cells = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         static_peer(data).save_pretrained("static")
@@ -113,9 +121,10 @@ def main() -> None:
             sentences = read_sentences(data, language)
             for size in sorted({SMALL, *(FEATURES[name].large for name in options.only)}):
                 words = prepare(sentences, size)
-                for name in (name for name in options.only if size in (SMALL, FEATURES[name].large)):
-                    cells[name, size] += race(FEATURES[name], language, words)
-                    print(name, language, size, *cells[name, size][-2:], file=sys.stderr)
+                for name in options.only:
+                    if size in (SMALL, FEATURES[name].large):
+                        cells[name, size] += race(FEATURES[name], language, words)
+                        print(name, language, size, *cells[name, size][-2:], file=sys.stderr)
     columns = [f"{language} {way}" for language in options.languages for way in ("command", "call")]
     print_header("Feature", "Peer", "Sentences", *columns)
     for name in options.only:

@@ -15,7 +15,7 @@ class Feature(NamedTuple):
     peer: str = ""
     peer_setup: str = ""
     peer_call: str = ""
-    large: int = 50_000  # sentences
+    large: int = 50_000  # the number of sentences in the large run
 
 
 # What gensim's users write: MeCab for Japanese and, as the quickest way for the others, a regular expression.
@@ -46,12 +46,14 @@ split = lambda texts: bm25s.tokenize(texts, show_progress=False, **bigrams)
 
 
 def _training(method: str, peer_call: str = "", **options: object) -> Feature:
-    options = {"sample": 1e-3, "alpha": 0.025, "min_count": 5, "epochs": 5} | options if peer_call else options
-    return Feature(
-        f"train texts.txt -o out -q -t icu --method {method} {' '.join(flags(options))}",
-        f"polysim.train(texts, {method!r}, tokenizer='icu', **{options}).save('out')",
-        *(("gensim", TOKENIZER_SCRIPT, f"gensim.models.{peer_call}.save('out.gensim')") if peer_call else ()),
-    )
+    """Describe a training method. If it has a peer in gensim, both run with gensim's defaults."""
+    if peer_call:
+        options = {"sample": 1e-3, "alpha": 0.025, "min_count": 5, "epochs": 5} | options
+    command = f"train texts.txt -o out -q -t icu --method {method} {' '.join(flags(options))}"
+    call = f"polysim.train(texts, {method!r}, tokenizer='icu', **{options}).save('out')"
+    if not peer_call:
+        return Feature(command, call)
+    return Feature(command, call, "gensim", TOKENIZER_SCRIPT, f"gensim.models.{peer_call}.save('out.gensim')")
 
 
 def _searching(model: str, *peer: str) -> Feature:

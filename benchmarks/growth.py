@@ -22,9 +22,10 @@ def main() -> None:
         os.chdir(scratch)
         for size in sorted({size * times for size in usual.values() for times in (1, 10)}):
             words = prepare(sentences, size)
-            for name in (name for name in usual if size in (usual[name], 10 * usual[name])):
-                run = run_commands(FEATURES[name], words)
-                runs[name] += [f"{run.seconds:.1f}", round(run.megabytes)]
+            for name in usual:
+                if size in (usual[name], 10 * usual[name]):
+                    run = run_commands(FEATURES[name], words)
+                    runs[name] += [f"{run.seconds:.1f}", round(run.megabytes)]
         print_header("Feature", "Sentences", "Seconds", "Peak MB", "At 10x: seconds", "Peak MB")
         for name, cells in runs.items():
             print_row([name, f"{usual[name]:,}", *cells])

@@ -21,7 +21,9 @@ STS = {"en": "stsb.en.tsv", "ja": "jsts.ja.tsv", "ko": "korsts.ko.tsv"}
 RETRIEVAL = {"en": "xquad-en", "ja": "jsquad-ja", "ko": "korquad-ko"}
 
 
-class Runtime(NamedTuple):
+class Measurement(NamedTuple):
+    """The wall time and peak memory of a process."""
+
     seconds: float
     megabytes: float
 
@@ -73,14 +75,14 @@ def static_peer(data: Path) -> Any:
 
 
 def write_english(data: Path, file: Path) -> Path:
-    """English Wikipedia as lower-cased words: 16.4 million."""
+    """Write English Wikipedia to `file` as 16.4 million lower-cased words."""
     lines = (" ".join(re.findall(r"\w+", line.lower())) for line in read_texts(wikipedia(data, "en")))
     file.write_text("\n".join(filter(None, lines)), encoding="utf-8")
     return file
 
 
 def write_tokens(source: Path, file: Path, words: int) -> Path:
-    """The first words of a corpus as `icu` splits them, so that every program gets the same tokens."""
+    """Write the first words of a corpus as `icu` splits them, so that every program gets the same tokens."""
     tokenizer = polysim.get_tokenizer("icu")
     with file.open("w", encoding="utf-8") as output:
         for tokens in filter(None, map(tokenizer, read_texts(source))):
@@ -91,26 +93,31 @@ def write_tokens(source: Path, file: Path, words: int) -> Path:
 
 
 def flags(settings: Mapping[str, object]) -> list[str]:
-    return [
-        f"--{'no-' * (value is False)}{name.replace('_', '-')}{'' if isinstance(value, bool) else f'={value}'}"
-        for name, value in settings.items()
-    ]
+    """Spell keyword options as the command line takes them."""
+    spelt = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            spelt.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            spelt.append(f"--{flag}={value}")
+    return spelt
 
 
-def run_python(code: str) -> Runtime:
+def run_python(code: str) -> Measurement:
     return run_process(sys.executable, "-c", code)
 
 
-def run_process(*command: object) -> Runtime:
-    """Wall time and peak memory of a whole process."""
-    # A small parent in between, because a child inherits the peak memory of the process that forks it.
+def run_process(*command: object) -> Measurement:
+    """Run a command, and return its wall time and peak memory."""
+    # A child inherits the peak memory of the process that forks it, so a small process starts the command.
     measure = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", measure, *map(str, command)]).split())
-    return Runtime(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    return Measurement(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def best_time(action: Callable[[], object], repeats: int = 3) -> float:

@@ -14,7 +14,7 @@ from harness import POLYSIM, parser, print_header, print_row, run_process, wikip
 
 
 def anonymous_megabytes(pid: int) -> float:
-    """Of a process and its children, as Linux counts it."""
+    """Return the memory of a process and its children that is not file-backed, as Linux counts it."""
     with suppress(psutil.NoSuchProcess):
         family = psutil.Process(pid), *psutil.Process(pid).children(recursive=True)
         return sum(used.rss - used.shared for used in map(psutil.Process.memory_info, family)) / 1e6
@@ -22,6 +22,7 @@ def anonymous_megabytes(pid: int) -> float:
 
 
 def watch(*arguments: object) -> list[object]:
+    """Run `polysim train`, and return its seconds and its peak of `anonymous_megabytes`."""
     start, peak = time.perf_counter(), 0.0
     process = subprocess.Popen([*POLYSIM, "train", "-q", *map(str, arguments)])
     while process.poll() is None:
@@ -34,42 +35,29 @@ def watch(*arguments: object) -> list[object]:
 def main() -> None:
     data = parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
-        once, tenfold, model = (
-            write_english(data, Path(scratch) / "1.txt"),
-            Path(scratch) / "10.txt",
-            Path(scratch) / "model",
-        )
+        once = write_english(data, Path(scratch, "1.txt"))
+        tenfold, model, cache = Path(scratch, "10.txt"), Path(scratch, "model"), Path(scratch, "cache")
         text = once.read_text("utf-8")
-        with tenfold.open(
-            "w", encoding="utf-8"
-        ) as file:  # long words differ in each copy, so that new ones keep coming
+        # Long words get another ending in each copy, so that new words keep coming, as in a real corpus.
+        with tenfold.open("w", encoding="utf-8") as file:
             file.writelines(re.sub(r"(?<=\w{7})\b", "x" * copy, text) + "\n" for copy in range(10))
         print_header("Method", "Text", "Seconds", "Peak MB, not file-backed")
         common = "-o", model, "-t", "whitespace", "--max-vocab-size", 50_000, "--epochs", 1
         for method, name, file, more in (
             ("skipgram", "1x", once, ()),
-            ("skipgram", "10x", tenfold, ("--cache", Path(scratch) / "cache")),
-            ("skipgram", "10x, from the cache", tenfold, ("--cache", Path(scratch) / "cache")),
+            ("skipgram", "10x", tenfold, ("--cache", cache)),
+            ("skipgram", "10x, from the cache", tenfold, ("--cache", cache)),
             ("glove", "1x", once, ()),
-            ("glove", "10x", tenfold, ("--cache", Path(scratch) / "cache")),
+            ("glove", "10x", tenfold, ("--cache", cache)),
         ):
             print_row([method, name, *watch(file, "--method", method, *common, *more)])
 
         print_header("Text", "1 worker, s", f"{os.cpu_count()} workers, s")
         for language in ("ja", "ko"):
-            command = (
-                *POLYSIM,
-                "train",
-                wikipedia(data, language),
-                "-o",
-                model,
-                "-q",
-                "--epochs=1",
-                "--max-vocab-size=99",
-            )
-            print_row(
-                [language, *(f"{run_process(*command, '--workers', n).seconds:.1f}" for n in (1, os.cpu_count()))]
-            )
+            # With one epoch and 99 words, nearly all the time goes on reading and tokenizing.
+            command = *POLYSIM, "train", wikipedia(data, language), "-o", model, "--epochs=1", "--max-vocab-size=99"
+            runs = [run_process(*command, "-q", "--workers", workers) for workers in (1, os.cpu_count())]
+            print_row([language, *(f"{run.seconds:.1f}" for run in runs)])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from quality import class_accuracy, read_classes
 
 def compare(language: str, texts: list[str], labels, held_out: list[str]) -> None:
     analyzer = {} if language == "en" else {"analyzer": "char_wb", "ngram_range": (1, 2)}
-    peer, models = make_pipeline(TfidfVectorizer(sublinear_tf=True, **analyzer), TruncatedSVD(100, random_state=1)), []
+    peer = make_pipeline(TfidfVectorizer(sublinear_tf=True, **analyzer), TruncatedSVD(100, random_state=1))
+    models = []
     repeats = 3 if len(texts) < 5000 else 1
     theirs = best_time(lambda: peer.fit(texts), repeats)
     ours = best_time(lambda: models.append(polysim.train(texts, "lsa")), repeats)
@@ -21,7 +22,7 @@ def compare(language: str, texts: list[str], labels, held_out: list[str]) -> Non
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
-    print_header("Text", "Paragraphs", "scikit-learn, s", "polysim, s", "Speed", "Its accuracy", "polysim's")
+    print_header("Text", "Paragraphs", "scikit-learn, s", "polysim, s", "Speed", "Accuracy: scikit-learn", "polysim")
     for language in ("en", "ja", "ko"):
         texts = read_texts(wikipedia(data, language))
         for size in (1000, 50_000):

@@ -1,4 +1,4 @@
-"""`match` with orphans, and the time and memory of `dedupe` and `match` beside semhash on the same vectors."""
+"""The precision and recall of `match`, and the time and memory of `dedupe` and `match` beside semhash."""
 
 import tempfile
 from pathlib import Path
@@ -20,17 +20,20 @@ index.deduplicate(b[0], threshold=0.9) if b else index.self_deduplicate(threshol
 """
 
 
-def orphans(file: Path) -> None:
-    """Of each side, 30% have no partner on the other."""
-    pairs = [line.split("\t") for line in file.read_text("utf-8").splitlines()]
-    right, order = {tuple(pair) for pair in pairs}, np.random.default_rng(0).permutation(len(pairs))
+def report_accuracy(file: Path) -> None:
+    """Print the precision and recall of `match` on translations, where 30% of each side's rows have no partner."""
+    pairs = [tuple(line.split("\t")) for line in file.read_text("utf-8").splitlines()]
+    order = np.random.default_rng(0).permutation(len(pairs))
     size = int(len(pairs) / 1.3)
-    a, b = [pairs[row][0] for row in order[:size]], [pairs[row][1] for row in order[-size:]]
-    in_b = set(b)
-    findable, cells = len({x for x, y in right if y in in_b}.intersection(a)), []
+    a = [pairs[row][0] for row in order[:size]]
+    b = [pairs[row][1] for row in order[-size:]]
+    translations, in_b = set(pairs), set(b)
+    findable = {source for source, target in translations if target in in_b}.intersection(a)
+    cells = []
     for one_to_one in (False, True):
-        found = [(a[one.a], b[one.b]) for one in polysim.match(a, b, one_to_one=one_to_one).matches]
-        cells += [np.mean([pair in right for pair in found]), len({x for x, y in found if (x, y) in right}) / findable]
+        found = [(a[match.a], b[match.b]) for match in polysim.match(a, b, one_to_one=one_to_one).matches]
+        correct = [pair for pair in found if pair in translations]
+        cells += [len(correct) / len(found), len({source for source, _ in correct}) / len(findable)]
     print_row([file.stem, size, *cells])
 
 
@@ -44,7 +47,7 @@ def main() -> None:
     data = parser(__doc__).parse_args().data
     print_header("Pairs", "Rows a side", "Precision", "Recall", "One to one: precision", "Recall")
     for file in sorted((data / "dev" / "parallel").glob("*.tsv")):
-        orphans(file)
+        report_accuracy(file)
 
     sentences = [read_sentences(data, language, 70_000) for language in ("en", "ja", "ko")]
     mixed = [text for row in zip(*sentences, strict=True) for text in row][:200_000]

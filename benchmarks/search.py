@@ -1,6 +1,7 @@
 """Search: quality on dev/retrieval, and speed beside bm25s and faiss, in one process."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import bm25s
@@ -19,8 +20,9 @@ def quality(data: Path) -> None:
 
 
 def by_words(name: str, texts: list[str], queries: list[str]) -> None:
-    """From raw text to hits. bm25s gets polysim's tokenizer, and is timed with each of its backends."""
-    tokenizer, repeats = polysim.get_tokenizer("ngram"), 3 if len(texts) < 10_000 else 1
+    """Time BM25 from raw text to hits. bm25s gets polysim's tokenizer, and is timed with each of its backends."""
+    tokenizer = polysim.get_tokenizer("ngram")
+    repeats = 3 if len(texts) < 10_000 else 1
 
     def theirs(backend: str) -> None:
         peer = bm25s.BM25(backend=backend)
@@ -32,28 +34,27 @@ def by_words(name: str, texts: list[str], queries: list[str]) -> None:
         index.add(texts)
         index.search_each(queries)
 
-    peers = [best_time(lambda backend=backend: theirs(backend), repeats) for backend in ("numpy", "numba")]
-    bm25, hybrid = (best_time(lambda model=model: ours(model), repeats) for model in ("bm25", "hybrid"))
+    peers = [best_time(partial(theirs, backend), repeats) for backend in ("numpy", "numba")]
+    bm25, hybrid = (best_time(partial(ours, model), repeats) for model in ("bm25", "hybrid"))
     print_row([name, f"{len(texts):,}", f"{len(queries):,}", *peers, bm25, f"{min(peers) / bm25:.1f}x", hybrid])
 
 
-def by_vectors(texts: list[str], queries: list[str], approximate: bool) -> None:
-    """Both times include encoding the queries. Only polysim calibrates scores and returns the texts."""
-    model, index = polysim.load("builtin"), polysim.Index("builtin", approximate=approximate)
+def by_vectors(texts: list[str], queries: list[str]) -> None:
+    """Time exact search. Both times include encoding the queries. Only polysim calibrates scores and returns texts."""
+    model, index = polysim.load("builtin"), polysim.Index("builtin")
     index.add(texts)
-    if approximate:
-        return recall(index, texts, queries)
     flat = faiss.IndexFlatIP(256)
     flat.add(model.encode(texts))
     for asked in (queries[:1], queries):
         theirs = best_time(lambda asked=asked: flat.search(model.encode(asked), 10))
         ours = best_time(lambda asked=asked: index.search_each(asked))
         print_row([f"{len(texts):,}", f"{len(asked):,}", theirs, ours, f"{theirs / ours:.1f}x"])
-    return None
 
 
-def recall(index: polysim.Index, texts: list[str], queries: list[str]) -> None:
-    exact = polysim.Index("builtin")
+def approximately(texts: list[str], queries: list[str]) -> None:
+    """Time approximate search, and measure how many of the exact hits it finds."""
+    index, exact = polysim.Index("builtin", approximate=True), polysim.Index("builtin")
+    index.add(texts)
     exact.add(texts)
     truth = [{hit.id for hit in hits} for hits in exact.search_each(queries)]
     times = best_time(lambda: exact.search_each(queries), 1), best_time(lambda: exact.search(queries[0]))
@@ -66,15 +67,9 @@ def recall(index: polysim.Index, texts: list[str], queries: list[str]) -> None:
         share = np.mean(
             [len(right & {hit.id for hit in hits}) / len(right) for right, hits in zip(truth, found, strict=True)]
         )
-        batch = best_time(lambda probes=probes: index.search_each(queries, probes=probes), 1)
-        print_row(
-            [
-                probes or "default",
-                share,
-                batch,
-                best_time(lambda probes=probes: index.search(queries[0], probes=probes)),
-            ]
-        )
+        batch = best_time(partial(index.search_each, queries, probes=probes), 1)
+        single = best_time(partial(index.search, queries[0], probes=probes))
+        print_row([probes or "default", share, batch, single])
 
 
 def main() -> None:
@@ -92,9 +87,9 @@ def main() -> None:
     asked = [text for row in zip(*questions.values(), strict=False) for text in row][:1000]
     print_header("Rows", "Queries", "faiss, s", "polysim, s", "Speed")
     for size in (10_000, 300_000):
-        by_vectors(mixed[:size], asked, approximate=False)
+        by_vectors(mixed[:size], asked)
     print_header(f"Probes, {len(mixed[:1_000_000]):,} rows", "Recall@10", "1,000 queries, s", "One query, s")
-    by_vectors(mixed[:1_000_000], asked, approximate=True)
+    approximately(mixed[:1_000_000], asked)
 
 
 if __name__ == "__main__":

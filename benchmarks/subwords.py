@@ -11,7 +11,7 @@ from gensim.models import FastText
 import polysim
 from harness import (
     POLYSIM,
-    Runtime,
+    Measurement,
     flags,
     parser,
     print_header,
@@ -28,10 +28,11 @@ SETTINGS = {"vector_size": 100, "window": 5, "negative": 5, "sample": 1e-4, "alp
 
 
 def compare(language: str, method: str, text: Path, data: Path) -> None:
-    saved, settings = str(text.parent / "model"), SETTINGS | {"workers": os.cpu_count()}
+    saved = str(text.parent / "model")
+    settings = SETTINGS | {"workers": os.cpu_count()}
     peer_seconds = []
 
-    def report(program: str, run: Runtime, vectors_of) -> None:
+    def report(program: str, run: Measurement, vectors_of) -> None:
         speed = f"{min(peer_seconds) / run.seconds:.1f}x" if program.startswith("polysim") else ""
         quality = word_similarity(vectors_of, data, language)
         print_row([language, method, program, f"{run.seconds:.1f}", speed, round(run.megabytes), quality])

@@ -11,7 +11,7 @@ import polysim
 from features import TOKENIZER_SCRIPT
 from harness import (
     POLYSIM,
-    Runtime,
+    Measurement,
     flags,
     parser,
     print_header,
@@ -30,18 +30,18 @@ AVX2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2"}
 
 
 def quality(vectors: KeyedVectors, data: Path) -> tuple[float, float]:
-    """gensim judges both: analogies among the top 30,000 words, and WordSim-353."""
+    """Score either program's vectors with gensim: analogies among the top 30,000 words, and WordSim-353."""
     words = data / "dev" / "words"
     accuracy, _ = vectors.evaluate_word_analogies(str(words / "analogy.en.google.txt"), restrict_vocab=30_000)
     _, spearman, _ = vectors.evaluate_word_pairs(str(words / "sim.en.wordsim353.tsv"))
     return float(accuracy), float(spearman[0])
 
 
-def train(text: Path, *more: object) -> Runtime:
+def train(text: Path, *more: object) -> Measurement:
     return run_process(*POLYSIM, "train", text, "-o", text.with_name("model"), "-q", *more)
 
 
-def report(what: list[object], run: Runtime, peer: Runtime, *scores: float) -> None:
+def report(what: list[object], run: Measurement, peer: Measurement, *scores: float) -> None:
     speed = "" if run is peer else f"{peer.seconds / run.seconds:.1f}x"
     print_row([*what, f"{run.seconds:.1f}", speed, round(run.megabytes), *scores])
 
@@ -57,13 +57,16 @@ def start_up(small: Path) -> None:
 
 
 def english(method: str, settings: dict[str, object], text: Path, small: Path, data: Path) -> None:
-    saved, what = text.with_name("model"), [method, settings["vector_size"]]
+    saved = text.with_name("model")
+    what = [method, settings["vector_size"]]
     keywords = settings | {"corpus_file": str(text), "sg": int(method == "skipgram")}
     theirs = run_python(f"import gensim; gensim.models.Word2Vec(**{keywords}).save({f'{saved}.gensim'!r})")
     report([*what, "gensim"], theirs, theirs, *quality(Word2Vec.load(f"{saved}.gensim").wv, data))
+    options = "-t", "whitespace", "--method", method, *flags(settings)
     for program, environment in ("polysim", {}), ("polysim, AVX2", AVX2):
         with patch.dict(os.environ, environment):
-            _, ours = (train(file, "-t", "whitespace", "--method", method, *flags(settings)) for file in (small, text))
+            train(small, *options)  # compiles the kernels for these instructions
+            ours = train(text, *options)
         polysim.export(polysim.load(saved).words, f"{saved}.bin")
         scores = quality(KeyedVectors.load_word2vec_format(f"{saved}.bin", binary=True), data)
         report([*what, program], ours, theirs, *scores)
@@ -79,13 +82,10 @@ def raw(language: str, text: Path, data: Path) -> None:
     score = word_similarity(lambda words: [peer.get_mean_vector([word]) for word in words], data, language)
     report([language, "A script and gensim"], theirs, theirs, score)
     for program, more in ("polysim, the same settings", ["--no-subwords", *flags(SETTINGS)]), ("polysim, defaults", []):
-        ours, words = train(text, *more), polysim.load(text.with_name("model")).words
-        report(
-            [language, program],
-            ours,
-            theirs,
-            word_similarity(lambda asked, own=words: own.embed(asked).vectors, data, language),
-        )
+        ours = train(text, *more)
+        words = polysim.load(text.with_name("model")).words
+        score = word_similarity(lambda asked, words=words: words.embed(asked).vectors, data, language)
+        report([language, program], ours, theirs, score)
 
 
 def main() -> None:
@@ -96,7 +96,8 @@ def main() -> None:
     options = arguments.parse_args()
     settings = SETTINGS | ({"hs": True, "negative": 0} if options.hs else {})
     with tempfile.TemporaryDirectory() as scratch:
-        text, small = write_english(options.data, Path(scratch) / "text.txt"), Path(scratch) / "small.txt"
+        text = write_english(options.data, Path(scratch) / "text.txt")
+        small = Path(scratch) / "small.txt"
         small.write_bytes(text.read_bytes()[:1_000_000].rpartition(b"\n")[0])
         start_up(small)
         print_header("Method", "Size", "Program", "Seconds", "Speed", "Peak MB", "Analogies", "WordSim-353")

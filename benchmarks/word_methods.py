@@ -9,16 +9,12 @@ from harness import POLYSIM, parser, print_header, print_row, run_process, wikip
 
 def scores(model: polysim.Model, data: Path, language: str) -> list[float | None]:
     files = data / "dev" / "words"
-    return [
-        *(
-            polysim.evaluate("words", file, model).scores["spearman"]
-            for file in sorted(files.glob(f"sim.{language}.*"))
-        ),
-        *(
-            polysim.evaluate("analogies", file, model, restrict_vocab=30_000).scores["accuracy"]
-            for file in sorted(files.glob(f"analogy.{language}.*"))
-        ),
-    ]
+    cells = []
+    for file in sorted(files.glob(f"sim.{language}.*")):
+        cells.append(polysim.evaluate("words", file, model).scores["spearman"])
+    for file in sorted(files.glob(f"analogy.{language}.*")):
+        cells.append(polysim.evaluate("analogies", file, model, restrict_vocab=30_000).scores["accuracy"])
+    return cells
 
 
 def train(text: Path, method: str, folder: Path, *more: str) -> list[object]:
@@ -31,7 +27,8 @@ def main() -> None:
     for method in ("skipgram", "glove"):
         polysim.train(["a b c"] * 999, method, workers=2)  # compiles the kernels
     with tempfile.TemporaryDirectory() as scratch:
-        text, folder = write_english(data, Path(scratch) / "text.txt"), Path(scratch) / "model"
+        text = write_english(data, Path(scratch) / "text.txt")
+        folder = Path(scratch) / "model"
         print_header("Method", "Seconds", "Peak MB", "SimLex-999", "WordSim-353", "Analogies")
         for method in ("skipgram", "glove", "ppmi"):
             print_row([*train(text, method, folder, "-t", "whitespace"), *scores(polysim.load(folder), data, "en")])

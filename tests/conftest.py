@@ -26,7 +26,7 @@ def lines(language):
 
 
 def translations(a, b, held_out=False):
-    """Every tenth pair is kept out of training."""
+    """The sample corpus as pairs in two languages: nine in ten for training, or the other tenth if `held_out`."""
     pairs = zip(lines(a), lines(b), strict=True)
     return [pair for number, pair in enumerate(pairs) if (number % 10 == 9) == held_out]
 
@@ -45,7 +45,8 @@ def topic_agreement(model, language):
 
 def same_topic(vectors):
     """How often the nearest other line of a corpus has a line's topic. Chance is 1 in 18."""
-    scores, topics = polysim.similarity_matrix(vectors), np.array(lines("topics"))
+    scores = polysim.similarity_matrix(vectors)
+    topics = np.array(lines("topics"))
     np.fill_diagonal(scores, -2)
     return np.mean(topics[scores.argmax(axis=1)] == topics)
 
@@ -71,6 +72,8 @@ class Output(NamedTuple):
 
 @pytest.fixture
 def cli(capsys):
+    """Runs a polysim command in this process, and returns its exit code and what it printed."""
+
     def run(*arguments):
         try:
             code = main([str(argument) for argument in arguments])
@@ -83,6 +86,7 @@ def cli(capsys):
 
 @pytest.fixture
 def fresh_registry():
+    """Forgets the tokenizers that a test registers."""
     registry.installed.cache_clear()
     yield
     registry.installed.cache_clear()
