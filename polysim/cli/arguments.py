@@ -32,27 +32,21 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def add_results(parser: ArgumentParser, *flags: str) -> None:
-    """For what `output.emit` does with a command's records."""
+    """Add --json and the option for an output file, which `output.emit` obeys. `flags` replace -o and --output."""
     add_json(parser)
     about = "write the results to a .csv, .tsv, .jsonl or .xlsx file"
     parser.add_argument(*flags or ("-o", "--output"), dest="output", type=Path, metavar="FILE", help=about)
 
 
 def add_column(parser: ArgumentParser, of: str = "") -> None:
-    parser.add_argument(
-        "--column",
-        metavar="NAME",
-        help=f"the column of texts{of}, by name or by number from 1 (default: the obvious one)",
-    )
+    about = f"the column of texts{of}, by name or by number from 1 (default: the obvious one)"
+    parser.add_argument("--column", metavar="NAME", help=about)
 
 
 def add_collection_options(parser: ArgumentParser, of: str = "") -> None:
     add_column(parser, of)
-    parser.add_argument(
-        "--id",
-        metavar="NAME",
-        help=f"the column of ids{of}, or `line` for line numbers (default: the obvious one, if any)",
-    )
+    about = f"the column of ids{of}, or `line` for line numbers (default: the obvious one, if any)"
+    parser.add_argument("--id", metavar="NAME", help=about)
     add_read_options(parser)
 
 
@@ -64,14 +58,8 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def add_file_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--columns",
-        "--column",
-        type=comma_list,
-        default=(),
-        metavar="A,B",
-        help="the columns of a table to read, by name or by number from 1",
-    )
+    about = "the columns of a table to read, by name or by number from 1"
+    parser.add_argument("--columns", "--column", type=comma_list, default=(), metavar="A,B", help=about)
     add_read_options(parser)
 
 
@@ -87,7 +75,7 @@ def add_read_options(parser: ArgumentParser) -> None:
 
 
 def read_options(options: Namespace) -> ReadOptions:
-    """What the user gave for the arguments of `add_read_options`."""
+    """Collect what the user gave for the arguments of `add_read_options`."""
     return ReadOptions(options.encoding, options.header)
 
 
@@ -115,7 +103,7 @@ def add_quiet(parser: ArgumentParser) -> None:
 
 
 def model_file(model: str) -> list[str]:
-    """The model, if it is a file that an output could replace."""
+    """Return the model's path in a list if it is a file, which an output could overwrite, and otherwise []."""
     return [model] if os.path.isfile(model) else []
 
 
@@ -126,6 +114,7 @@ def as_doc2vec(model: "Model") -> "DocumentModel":
 
 
 def words_of(model: "Model", language: str | None = None) -> "WordVectors":
+    """Return a model's word vectors or, for an aligned model, those of one language."""
     if language is not None:
         if not hasattr(model, "space"):
             raise PolysimError("Only a model made by `polysim align` has languages to choose from. Leave it out.")

@@ -50,19 +50,15 @@ def run(options: Namespace) -> None:
         write_without(collection, dropped, options.cleaned)
 
     def describe(number: int, action: str, duplicate: Duplicate) -> dict[str, object]:
-        record, score = collection.records[duplicate.row], None if action == "keep" else duplicate.score
+        record = collection.records[duplicate.row]
+        score = None if action == "keep" else duplicate.score
         return dict(zip(_NAMES, (number, record.id, action, score, duplicate.differs, record.text), strict=True))
 
-    rows = [
-        describe(number, action, duplicate)
-        for number, group in enumerate(result.groups, 1)
-        for action, duplicates in (
-            ("keep", [Duplicate(group.kept, 1)]),
-            ("drop", group.dropped),
-            ("review", group.review),
-        )
-        for duplicate in duplicates
-    ]
+    rows = []
+    for number, group in enumerate(result.groups, 1):
+        rows.append(describe(number, "keep", Duplicate(group.kept, 1)))
+        rows += [describe(number, "drop", duplicate) for duplicate in group.dropped]
+        rows += [describe(number, "review", duplicate) for duplicate in group.review]
     emit(rows, options, _NAMES)
     to_review = sum(len(group.review) for group in result.groups)
     where = f"wrote {options.cleaned}" if options.cleaned else "-o FILE would write them"

@@ -48,10 +48,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     check_choice("task", options.task, TASKS)
-    files, names = options.files, options.model or ["hybrid" if options.task == "retrieval" else "builtin"]
-    by_name: Callable[[str], bool] = FITTED_ON_THE_SPOT.__contains__
+    files = options.files
+    names = options.model or ["hybrid" if options.task == "retrieval" else "builtin"]
+    needs_no_loading: Callable[[str], bool] = FITTED_ON_THE_SPOT.__contains__
     if options.task == "retrieval":
-        from polysim.search.factory import names_retriever as by_name
+        from polysim.search.factory import names_retriever as needs_no_loading
 
         if len(files) % 2:
             raise PolysimError("retrieval takes files in twos: a corpus, then its queries.")
@@ -66,26 +67,23 @@ def run(options: Namespace) -> None:
     check_output(options, options.files)
     if len(names) > 1 and not all(map(can_reread, options.files)):
         raise PolysimError("A pipe can be read only once, and each model reads it. Save it as a file first.")
-    loaded = {name: _load(name, options) for name in names if not by_name(name)}
+    loaded = {name: _load(name, options) for name in names if not needs_no_loading(name)}
     if options.tokenizer and loaded.keys() == set(names):
         raise PolysimError("-t applies to bow and tfidf, and a trained model brings its own tokenizer. Leave it out.")
-    loaded |= {name: _load_hybrid(name, options) for name in names if by_name(name) and _has_transformer(name)}
-    results = [
-        (
-            {"file": str(file[-1] if isinstance(file, tuple) else file), "model": name},
-            _evaluate(file, loaded.get(name, name), options),
-        )
-        for file in files
-        for name in names
-    ]
+    loaded |= {name: _load_hybrid(name, options) for name in names if needs_no_loading(name) and _has_transformer(name)}
+    results = []
+    for file in files:
+        for name in names:
+            source = {"file": str(file[-1] if isinstance(file, tuple) else file), "model": name}
+            results.append((source, _evaluate(file, loaded.get(name, name), options)))
     records: list[dict[str, Any]] = [
-        which | result.scores | {"coverage": result.coverage, "rows": result.rows} for which, result in results
+        source | result.scores | {"coverage": result.coverage, "rows": result.rows} for source, result in results
     ]
     if options.task == "threshold" and (options.json or options.output):
         for record, (_, result) in zip(records, results, strict=True):
             record["curve"] = [point._asdict() for point in result.curve]
     elif options.task == "threshold":
-        print_records([which | point._asdict() for which, result in results for point in result.curve], False)
+        print_records([source | point._asdict() for source, result in results for point in result.curve], False)
         print("\nBest F1:")
     emit(records, options)
 
@@ -95,29 +93,20 @@ def _has_transformer(name: str) -> bool:
 
 
 def _load(name: str, options: Namespace) -> Model:
-    """The prompts go only to transformers, so that one can be measured beside other models."""
+    """Load a model. Only a transformer gets the prompts, so that it can be measured beside other models."""
     if not names_transformer(name):
         return load(name, device=options.device)
     return load(name, device=options.device, query_prompt=options.query_prompt, document_prompt=options.document_prompt)
 
 
 def _load_hybrid(name: str, options: Namespace) -> Any:
-    """A retriever, which `evaluate` hands to its index. The name alone would lose the device and the prompts."""
+    """Build the retriever that `evaluate` hands to its index. The name alone would lose the device and the prompts."""
     from polysim.search.factory import hybrid_with
 
     return hybrid_with(_load(name.removeprefix("hybrid:"), options), options.tokenizer)
 
 
 def _evaluate(file: Path | tuple[Path, Path], model: Model | str, options: Namespace) -> Evaluation:
-    return evaluate(
-        options.task,
-        file,
-        model,
-        tokenizer=options.tokenizer if isinstance(model, str) else None,
-        columns=options.columns,
-        encoding=options.encoding,
-        header=options.header,
-        restrict_vocab=options.restrict_vocab,
-        positive=options.positive,
-        k=options.k,
-    )
+    tokenizer = options.tokenizer if isinstance(model, str) else None  # a loaded model has its own
+    chosen = {name: getattr(options, name) for name in ("columns", "encoding", "header", "restrict_vocab", "positive")}
+    return evaluate(options.task, file, model, tokenizer=tokenizer, k=options.k, **chosen)

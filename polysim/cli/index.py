@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
         index = Index(
             options.model or "hybrid", tokenizer=options.tokenizer, approximate=options.approximate, **prompts
         )
-        # Lines are ids only within one file, so with any other they are FILE:LINE.
+        # A line number is unique only within its file, so with several files such ids are FILE:LINE.
         _add_files(index, options, name_file=len(options.files) > 1)
         index.save(options.output)
     elif any(prompt is not None for prompt in prompts.values()):

@@ -47,6 +47,7 @@ def run_as_program() -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console's own encoding may lack Japanese or Korean, and files and pipes should be UTF-8.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
@@ -76,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _flush_or_drop_output() -> None:
-    """Python flushes standard output once more on exit, and would print a second error if that failed."""
+    """Flush standard output, or discard it if that fails. Python flushes on exit, and would print a second error."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -93,7 +94,8 @@ def _run(arguments: list[str]) -> None:
     command = importlib.import_module(f"polysim.cli.{name}")
     parser = _Parser(prog=f"polysim {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
-    parse = parser.parse_args if "--" in arguments else parser.parse_intermixed_args  # which drops a "--"
+    # parse_intermixed_args allows options between the texts, but would drop a "--".
+    parse = parser.parse_args if "--" in arguments else parser.parse_intermixed_args
     command.run(parse(arguments[1:]))
 
 

@@ -43,28 +43,34 @@ def run(options: Namespace) -> None:
     check_output(options, options.files)
     a, b = (
         read_collection(path, column, id_column, arguments.read_options(options))
-        for path, column, id_column in zip(options.files, _for_each(options.column), _for_each(options.id), strict=True)
+        for path, column, id_column in zip(
+            options.files, _one_for_each_file(options.column), _one_for_each_file(options.id), strict=True
+        )
     )
     chosen = {name: getattr(options, name) for name in ("one_to_one", "threshold", "margin", "model", "tokenizer")}
     result = match(a.texts, b.texts, options.k, review=not options.no_review, progress=not options.quiet, **chosen)
-    whole = bool(options.output or options.json)  # a table on the screen has no room for the other columns
+    all_columns = bool(options.output or options.json)  # a table on the screen has no room for the other columns
     left, right = a.typed_records(), b.typed_records()
-    rows = [(pair.a, _describe(left[pair.a], right[pair.b], pair, whole)) for pair in result.matches]
-    rows += [(row, _describe(left[row], None, None, whole)) for row in result.unmatched_a]
+    rows = [(pair.a, _describe(left[pair.a], right[pair.b], pair, all_columns)) for pair in result.matches]
+    rows += [(row, _describe(left[row], None, None, all_columns)) for row in result.unmatched_a]
     rows.sort(key=lambda row: row[0])
-    emit([row for _, row in rows] + [_describe(None, right[row], None, whole) for row in result.unmatched_b], options)
+    emit(
+        [row for _, row in rows] + [_describe(None, right[row], None, all_columns) for row in result.unmatched_b],
+        options,
+    )
     unmatched = f"{len(result.unmatched_a):,} rows of {a.path} and {len(result.unmatched_b):,} of {b.path}"
     say(options, f"{len(result.matches):,} matches; {unmatched} are unmatched")
 
 
-def _for_each(names: str | None) -> list[str | None]:
+def _one_for_each_file(names: str | None) -> list[str | None]:
+    """Split an option such as A,B into a name for each file. A single name, or None, serves for both."""
     listed: list[str | None] = [None] if names is None else [name or None for name in names.split(",")]
     if len(listed) > 2:
         raise PolysimError(f"Name one column for both files, or one for each as A,B, not {names}.")
-    return listed * (2 // len(listed))
+    return [listed[0], listed[-1]]
 
 
-def _describe(a: Record | None, b: Record | None, pair: Match | None, whole: bool) -> dict[str, Any]:
+def _describe(a: Record | None, b: Record | None, pair: Match | None, all_columns: bool) -> dict[str, Any]:
     row = {
         "status": "matched" if pair else "unmatched",
         "a_id": a and a.id,
@@ -75,6 +81,7 @@ def _describe(a: Record | None, b: Record | None, pair: Match | None, whole: boo
         "a": a and a.text,
         "b": b and b.text,
     }
-    for prefix, record in (("a_", a), ("b_", b)) if whole else ():
-        row = with_columns(row, record.columns if record else {}, prefix)
+    for prefix, record in (("a_", a), ("b_", b)):
+        if all_columns and record:
+            row = with_columns(row, record.columns, prefix)
     return row

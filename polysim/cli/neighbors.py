@@ -39,28 +39,36 @@ def run(options: Namespace) -> None:
     model = load(options.model)
     if options.texts:
         found = arguments.as_doc2vec(model).nearest(options.words, options.topn)
-        for text in (text for text, neighbors in zip(options.words, found, strict=True) if not neighbors):
-            notify(f"{excerpt(text)} has no words that the model knows, so nothing is near it.")
+        for text, neighbors in zip(options.words, found, strict=True):
+            if not neighbors:
+                notify(f"{excerpt(text)} has no words that the model knows, so nothing is near it.")
         _print(found, "id", options, len(found) > 1)
         return
-    asked, listed = (
+    source, target = (
         arguments.as_doc2vec(model).documents if options.documents else arguments.words_of(model, language)
         for language in (options.language, options.to)
     )
     if options.odd_one_out:
-        odd = asked.odd_one_out(options.words)
-        emit([{"word": odd}], options) if options.output else print(to_json(odd) if options.json else printable(odd))
+        odd = source.odd_one_out(options.words)
+        if options.output:
+            emit([{"word": odd}], options)
+        else:
+            print(to_json(odd) if options.json else printable(odd))
         return
-    plus, minus = ([_term(word, asked, listed) for word in words] for words in (options.words, options.minus))
+    plus, minus = ([_term(word, source, target) for word in words] for words in (options.words, options.minus))
     queries = [[term] for term in plus] if options.each else [plus]
-    found = listed.most_similar_each(queries, [minus] * len(queries), options.topn)
+    found = target.most_similar_each(queries, [minus] * len(queries), options.topn)
     _print(found, "id" if options.documents else "word", options, options.each)
 
 
-def _term(word: str, asked: NamedVectors, listed: NamedVectors) -> Term:
-    """The word itself if it is one of those listed, and so to be left out of them; otherwise its vector."""
-    is_listed = asked is listed or (word in listed and bool((asked[word] == listed[word]).all()))
-    return word if is_listed else unit_rows(asked[word][None])[0]
+def _term(word: str, source: NamedVectors, target: NamedVectors) -> Term:
+    """Return a word of `source` as a query for `target`.
+
+    That is the word itself if `target` has it with the same vector, so that it is left out of the results, and
+    otherwise its unit vector.
+    """
+    is_in_target = source is target or (word in target and bool((source[word] == target[word]).all()))
+    return word if is_in_target else unit_rows(source[word][None])[0]
 
 
 def _print(found: list[Neighbors], name: str, options: Namespace, with_query: bool) -> None:

@@ -20,7 +20,7 @@ Cell = str | float | int | None
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)  # a workbook's dates and times
+    return json.dumps(value, ensure_ascii=False, default=str)  # str is for a workbook's dates and times
 
 
 def printable(text: str) -> str:
@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    """Numbers are set to the right, with three decimals unless they are whole."""
+    """Print aligned columns. Numbers are set to the right, with three decimals unless they are whole."""
     numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(header))]
     lines = [[_format(cell) for cell in row] for row in (header, *rows)]
     widths = [max(_width(line[at]) for line in lines) for at in range(len(header))]
@@ -59,7 +59,7 @@ def emit(records: Sequence[Mapping[str, Any]], options: Namespace, names: Sequen
 
 
 def check_output(options: Namespace, inputs: Iterable[StrPath]) -> None:
-    """Before the work, not after."""
+    """Refuse an output file that cannot or must not be written. Call this first, so that no work is wasted."""
     if options.output:
         from polysim.io.writers import check_table_name
 
@@ -70,7 +70,11 @@ def check_output(options: Namespace, inputs: Iterable[StrPath]) -> None:
 
 
 def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
-    for given in (split_sheet(Path(given))[0] for given in inputs) if os.path.exists(output) else ():
+    """Refuse an output that would overwrite an input: a named file, one in a named folder, or standard input."""
+    if not os.path.exists(output):
+        return
+    for name in inputs:
+        given, _ = split_sheet(Path(name))
         is_in_folder = os.path.isdir(given) and output.resolve().is_relative_to(given.resolve())
         is_piped = str(given) == "-" and os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
         if is_in_folder or is_piped or (os.path.exists(given) and output.samefile(given)):
@@ -78,12 +82,13 @@ def check_not_input(output: Path, inputs: Iterable[StrPath]) -> None:
 
 
 def say(options: Namespace, summary: str) -> None:
+    """Print a summary to standard error, unless the user asked for quiet."""
     if not options.quiet:
         print(summary, file=sys.stderr)
 
 
 def with_columns(record: dict[str, Any], columns: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The user's own columns, renamed where one has the name of a result."""
+    """Add the user's own columns to a result, and return it. A name that is taken gets own_ in front."""
     from polysim.io.writers import own_values
 
     for name, value in own_values(columns).items():
@@ -108,9 +113,11 @@ def _shortened(cell: Any) -> Any:
 
 
 def _format(cell: Cell) -> str:
-    if not isinstance(cell, int | float | None):
-        return printable(str(cell))
-    return "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:z.3f}"
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    if isinstance(cell, float):
+        return f"{cell:z.3f}"
+    return "-" if cell is None else printable(str(cell))
 
 
 def _width(text: str) -> int:

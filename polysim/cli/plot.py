@@ -35,7 +35,8 @@ def run(options: Namespace) -> None:
     if options.file is None:
         check_count("--words", options.words)
         words = arguments.words_of(load(options.model or "builtin", tokenizer=options.tokenizer))
-        texts, title = words.keys[: options.words], options.title or f"Words of {Path(options.model or 'builtin').name}"
+        texts = words.keys[: options.words]
+        title = options.title or f"Words of {Path(options.model or 'builtin').name}"
         plot(texts, options.output, vectors=words.vectors[: options.words], title=title, **chosen)
     else:
         check_not_input(options.output, [options.file])
@@ -43,12 +44,14 @@ def run(options: Namespace) -> None:
         collection = read_collection(
             options.file, options.column, options.id, arguments.read_options(options), other_columns=others
         )
-        texts, title = collection.texts, options.title or options.file.name
+        texts = collection.texts
+        title = options.title or options.file.name
         chosen |= {"labels": _labels(collection, options.label), "ids": [record.id for record in collection.records]}
         plot(texts, options.output, model=options.model, tokenizer=options.tokenizer, title=title, **chosen)
     say(options, f"drew {len(texts):,} points in {options.output}")
 
 
 def _labels(collection: Collection, name: str | None) -> list[str] | None:
+    """Return the column to colour by: the named one, or else one that is named like a label, or None."""
     name = name or next((name for name in collection.records[0].columns if name.casefold() in _LABEL_NAMES), None)
     return None if name is None else collection.column(name)

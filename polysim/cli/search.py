@@ -37,13 +37,10 @@ def run(options: Namespace) -> None:
     if unanswered := [query for query, hits in zip(queries, results, strict=True) if not hits and query.strip()]:
         others = f" and {len(unanswered) - 1:,} other queries" if len(unanswered) > 1 else ""
         notify(f"Nothing was found for {excerpt(unanswered[0])}{others}.")
+    shows_query = options.queries or len(asked) > 1
     rows = []
     for query, hits in zip(asked, results, strict=True):
         for hit in hits:
-            row = (query if options.queries or len(asked) > 1 else {}) | {
-                "id": hit.id,
-                "score": hit.score,
-                "text": hit.text,
-            }
+            row = (query if shows_query else {}) | {"id": hit.id, "score": hit.score, "text": hit.text}
             rows.append(row | {"columns": hit.columns} if options.json else with_columns(row, hit.columns))
     emit(rows, options, ["id", "score", "text"])

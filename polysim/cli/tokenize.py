@@ -34,11 +34,7 @@ def run(options: Namespace) -> None:
         tokenizer = get_tokenizer(options.tokenizer or "ngram")
     texts: Iterable[str] = iter([options.text])
     if options.file:
-        texts = (
-            record.text
-            for record in read_records(
-                options.file, column=options.column, encoding=options.encoding, header=options.header
-            )
-        )
+        records = read_records(options.file, column=options.column, encoding=options.encoding, header=options.header)
+        texts = (record.text for record in records)
     while rows := tokenizer.batch(islice(texts, _TEXTS_AT_A_TIME)):
         print("\n".join(map(to_json, rows) if options.json else map(printable, map(" ".join, rows))))

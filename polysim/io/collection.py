@@ -10,8 +10,9 @@ from typing import Any
 from polysim.errors import PolysimError, excerpt
 from polysim.io.column_names import fold_name
 from polysim.io.columns import named_column, text_column
+from polysim.io.decoding import VerbatimText, read_verbatim
 from polysim.io.delimited import ABSENT, Row
-from polysim.io.files import VerbatimText, files_in, read_verbatim
+from polysim.io.files import files_in
 from polysim.io.headers import are_codes
 from polysim.io.read_options import AUTOMATIC, ReadOptions
 from polysim.io.records import Record, plain_records, table_records
@@ -26,6 +27,8 @@ _SPACE = re.compile(r"\s")
 
 @dataclass(frozen=True)
 class CollectedFile:
+    """One file in memory: its records, and its original lines so that it can be copied without some of them."""
+
     path: Path
     format: Format
     verbatim: VerbatimText
@@ -40,7 +43,7 @@ class CollectedFile:
         return [row.cells[at] or "" for row in self.rows]
 
     def whole_rows(self) -> list[dict[str, Any]]:
-        """Every column that each row has, with the types that the file gives them."""
+        """Return each row as a dict of all its columns, with the types that the file gives them."""
         if self.table is None:
             return [{"text": record.text} for record in self.records]
         return [
@@ -55,14 +58,14 @@ class CollectedFile:
 
 @dataclass(frozen=True)
 class Collection:
-    """A file, or those of a folder."""
+    """The file, or the files of the folder, that `path` names."""
 
     path: Path
     files: list[CollectedFile]
 
     @cached_property
     def records(self) -> list[Record]:
-        """Where files share ids, each id is FILE:ID."""
+        """The records of all the files. If two files share an id, every id becomes FILE:ID."""
         ids = [{record.id for record in file.records} for file in self.files] if len(self.files) > 1 else []
         if len(set().union(*ids)) < sum(map(len, ids)):
             return [
@@ -77,7 +80,7 @@ class Collection:
         return [record.text for record in self.records]
 
     def typed_records(self, *, dates_as_text: bool = False) -> list[Record]:
-        """The records, with the numbers, dates and nulls of their other columns as such and not as strings."""
+        """Return the records, with the numbers, dates and nulls of their other columns as such and not as strings."""
         if all(file.format not in ("jsonl", "xlsx") for file in self.files):
             return self.records
         rows = (row for file in self.files for row in file.whole_rows())
@@ -93,6 +96,7 @@ class Collection:
         return [cell for file in self.files for cell in file.column(column)]
 
     def check_ids(self) -> None:
+        """Refuse a file in which two rows have the same id."""
         for file in self.files:
             lines: dict[str, int] = {}
             for record in file.records:
@@ -112,7 +116,12 @@ def read_collection(
     other_columns: tuple[str, ...] = (),
     name_file: bool = False,
 ) -> Collection:
-    """The ids are `id_column`, or the column named id, or a first column that plainly holds ids, or else the lines."""
+    """Read a file or a folder whole.
+
+    The ids come from `id_column`, or else the column named id, a first column that plainly holds ids, or the lines.
+    `other_columns` are further names that the user gave, which help to find the header. With `name_file`, an id that
+    is a line number becomes FILE:LINE.
+    """
     named = [name for name in (column, None if id_column == BY_LINE else id_column, *other_columns) if name is not None]
     files = files_in(path)
     name_file = name_file or len(files) > 1
@@ -134,7 +143,7 @@ def _read_file(
         return CollectedFile(path, "text", verbatim, list(plain_records(path, contents.lines, name_file)))
     table = parse_table(contents, named)
     rows = tuple(table.rows)
-    if len(rows[0].cells) < len(table.names):  # JSON Lines, with keys that come late
+    if len(rows[0].cells) < len(table.names):  # in JSON Lines, later rows may bring new keys
         rows = tuple(padded(row, len(table.names)) for row in rows)
     table = replace(table, rows=iter(rows))
     text_at = text_column(table) if column is None else table.find_column(column)
@@ -151,6 +160,7 @@ def _with_plain_end(line: str) -> str:
 
 
 def _find_ids(table: Table, rows: tuple[Row, ...], text_at: int) -> int | None:
+    """Return the position of the id column: the one named id, or a first column of unique keys. None if neither."""
     if (named := named_column(table, ["id"])) is not None:
         return named
     first = next((at for at in range(len(table.names)) if table.filled_cells(at)), 0)

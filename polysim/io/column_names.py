@@ -35,7 +35,7 @@ _USUAL_NAME = re.compile(rf"(?:(?:(?:{'|'.join(_WORDS)})[ _-]?){{1,3}}(?:\d|(?<=
 
 
 def fold_name(name: str) -> str:
-    """A column's name without differences of case and width."""
+    """Return a column's name without differences of case and width."""
     return normalize(name).strip().casefold()
 
 

@@ -1,4 +1,4 @@
-"""Finds the columns that a user did not name, or says that it is not clear."""
+"""Guesses which columns hold the texts and the scores when the user names none, or says that it is not clear."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from polysim.io.column_names import SCORE_NAMES, TEXT_NAMES, fold_name
 from polysim.io.tables import Table
 from polysim.languages import main_script
 
-_LINK = re.compile(r"https?://\S+|[0-9a-fA-F-]{32,}")  # or a UUID or a hash: long, and no text
+_LINK = re.compile(r"https?://\S+|[0-9a-fA-F-]{32,}")  # a URL, a UUID or a hash, which are long but are not text
 _ID = re.compile(r"[!-~]*\d[!-~]*(?: [\d:.]+)?")  # one ASCII word with a digit in it, and perhaps a time of day
 _LONGEST_LABEL = 30  # characters
 _LEAST_SHARE_OF_TEXT = 0.7
@@ -16,7 +16,7 @@ _PARTNER_ENDINGS = (("1", "2"), ("a", "b"), ("source", "target"), ("premise", "h
 
 
 def example_columns(table: Table) -> list[int]:
-    """For training: one text, or the two or more that mean the same."""
+    """Choose the columns to train on: one of texts, or two or more whose texts mean the same."""
     chosen = _named_pair(table) or _text_columns(table)
     used = _used_columns(table)
     is_plain_pair = len(used) == 2 and named_column(table, ["id"]) is None
@@ -37,6 +37,7 @@ def example_columns(table: Table) -> list[int]:
 
 
 def named_column(table: Table, names: Sequence[str]) -> int | None:
+    """Return the position of the first of `names` that the table has, or None."""
     present = list(map(fold_name, table.names))
     return next((present.index(name) for name in names if name in present), None)
 
@@ -46,6 +47,7 @@ def _used_columns(table: Table) -> list[int]:
 
 
 def _text_columns(table: Table) -> list[int]:
+    """Return the columns that are not ids, scores, numbers or links or, if that leaves none, all that are in use."""
     labels = {named_column(table, [name]) for name in ("id", *SCORE_NAMES)}
     filled = _used_columns(table)
     return [at for at in filled if at not in labels and _holds_text(table, at)] or filled
@@ -62,7 +64,7 @@ def _is_links(table: Table, column: int) -> bool:
 
 
 def text_column(table: Table) -> int:
-    """The column that is named like a text, or else has most of the text. A notice names it if others could serve."""
+    """Choose the column that is named like a text, or else has most of the text. Warn if another could be meant."""
     sizes = {at: len("".join(table.filled_cells(at)).encode(errors="replace")) for at in _text_columns(table)}
     chosen = named_column(table, TEXT_NAMES)
     is_named = chosen is not None
@@ -92,7 +94,7 @@ def _are_codes(cells: list[str]) -> bool:
 
 
 def _named_pair(table: Table) -> list[int]:
-    """Two columns whose names go together, as sentence1 and sentence2 or source and target do."""
+    """Find the only two columns whose names go together, such as sentence1 and sentence2. Otherwise return []."""
     names = list(map(fold_name, table.names))
     texts = _text_columns(table)
     found = [
@@ -107,6 +109,7 @@ def _named_pair(table: Table) -> list[int]:
 
 
 def pair_columns(table: Table, scored: bool) -> list[int]:
+    """Choose the columns of the two texts and, if `scored`, of the score. The list is shorter if some are missing."""
     columns = [0, 1] if len(table.names) == 2 else _used_columns(table)
     is_plain = len(columns) == 2 and not scored and named_column(table, ["id", *SCORE_NAMES]) is None
     texts = columns if is_plain else _named_pair(table) or _text_columns(table)

@@ -39,6 +39,7 @@ class Row(NamedTuple):
 
 
 def parse_number(cell: str) -> float | None:
+    """Return the number in a cell, or None. Full-width digits and a decimal comma are understood."""
     cell = normalize(cell).replace("−", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
@@ -49,9 +50,10 @@ def check_columns(path: Path, count: int) -> None:
 
 
 def tsv_rows(path: Path, lines: Iterator[str], *, quiet: bool = False) -> Iterator[Row]:
-    """Quotes are literal, so that a stray one cannot swallow the lines after it.
+    """Parse tab-separated lines. With `quiet`, give no notices.
 
-    They hold a tab or a line break, as a spreadsheet's do, only if the row then fits the table's columns.
+    Quotes are ordinary characters, so that a stray one cannot swallow the lines after it. They may enclose a tab or a
+    line break, as a spreadsheet's do, only if the row then fits the table's columns.
     """
     ahead = deque(islice(lines, SAMPLE_ROWS))
     widest = max((line.count("\t") + 1 for line in ahead if '"' not in line), default=0)
@@ -62,7 +64,7 @@ def tsv_rows(path: Path, lines: Iterator[str], *, quiet: bool = False) -> Iterat
             more = _lines_to_close(line, ahead, lines)
             if more or 0 < widest < len(cells):
                 quoted = _split_outside_quotes("".join([line, *islice(ahead, more)]))
-                # With one column, nothing tells a cell of several lines from two stray quotes.
+                # With one column, a cell of several lines looks just like two stray quotes.
                 if more and len(quoted) == 1:
                     if not quiet:
                         _notify_of_unjoined_lines(path, number + 1, more)
@@ -91,7 +93,10 @@ def _notify_of_unjoined_lines(path: Path, line: int, more: int) -> None:
 
 
 def _lines_to_close(line: str, ahead: deque[str], lines: Iterator[str]) -> int:
-    """How many more lines it takes to end outside well-formed quotes, or 0 if none do. They are put in `ahead`."""
+    """Count the further lines that it takes to close a quoted cell that `line` opens, or return 0 if none do.
+
+    Lines that are read from `lines` to find this out are appended to `ahead`.
+    """
     more = 0
     while _OPEN_QUOTE.fullmatch(line, line.rfind("\t") + 1):
         line = ""
@@ -114,10 +119,10 @@ def _unquote(cell: str) -> str:
 
 
 def csv_rows(path: Path, lines: Iterator[str], *, quiet: bool = False) -> Iterator[Row]:
-    """Cells may be separated by commas, semicolons or tabs."""
+    """Parse lines whose cells are separated by commas, semicolons or tabs. With `quiet`, give no notices."""
     csv.field_size_limit(2**31 - 1)
     start = list(islice(lines, SAMPLE_ROWS))
-    skipped = int(bool(start) and start[0].lower().startswith("sep="))  # Excel's note of the delimiter
+    skipped = 1 if start and start[0].lower().startswith("sep=") else 0  # Excel may name the delimiter on line 1
     delimiter = _choose_delimiter(start[skipped:])
     reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
@@ -147,7 +152,7 @@ def _holds_other_rows(cells: list[str], delimiter: str) -> bool:
 
 
 def _choose_delimiter(lines: list[str]) -> str:
-    """The one that cuts the most rows into equally many cells. Texts hold commas, so a comma loses a tie."""
+    """Return the delimiter that cuts the most rows into equally many cells. A comma loses ties, as texts hold some."""
 
     def regular_rows(delimiter: str) -> int:
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

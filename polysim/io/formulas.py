@@ -12,7 +12,7 @@ _SHEET_LIST, _SHEET_FILES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 
 
 def uncalculated_cells(archive: zipfile.ZipFile, sheet: str) -> list[str]:
-    """The addresses of such cells, like B2. Programs that write workbooks often leave the results out."""
+    """Return the addresses, like B2, of formulas without a result. Programs that write workbooks often store none."""
     if not {_SHEET_LIST, _SHEET_FILES} <= set(archive.namelist()):  # .ods and .xlsb are laid out differently
         return []
     sheets = ElementTree.fromstring(archive.read(_SHEET_LIST)).findall(".//{*}sheet")

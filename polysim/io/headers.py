@@ -52,7 +52,8 @@ def choose_header(
         if evidence is _Evidence.SLIGHT or (is_spreadsheet and _is_all_short_words(sample)):
             notify(f"{_describe(path, sample[0])} was read as a row. Settle it with --header or --no-header.")
     elif position > 0:
-        header, count = sample[position], "1 row" if position == 1 else f"{position} rows"
+        header = sample[position]
+        count = "1 row" if position == 1 else f"{position} rows"
         notify(
             f"{_describe(path, header)} was read as the header, and the {count} above it, from line {sample[0].line}, "
             f"passed over as a title. Settle it with --header-line {header.line} or --no-header."
@@ -79,20 +80,20 @@ def are_codes(cells: Iterable[str]) -> bool:
 
 
 def _find_header(sample: list[Row], named: Iterable[str | int]) -> tuple[int | None, _Evidence]:
-    """The header's position and the evidence for it or, if there is no header, the evidence for the first row."""
+    """Return the header's position and the evidence for it. Without one, return None and the first row's evidence."""
     requested = {fold_name(name) for name in named if isinstance(name, str) and not name.isdigit()}
     for position in _candidates(sample):
         row, below = sample[position], sample[position + 1 :]
-        evidence = _weigh(row, below, requested)
+        evidence = _weigh_evidence(row, below, requested)
         # Several rows with gaps are likely data, so they count as a title only if a blank line sets them apart.
         may_follow_title = position <= 1 or _follows_blank_line(sample, position)
         if evidence is _Evidence.SURE or (evidence is _Evidence.ABOVE_NUMBERS and may_follow_title):
             return position, evidence
-    return None, _weigh(sample[0], sample[1:], requested)
+    return None, _weigh_evidence(sample[0], sample[1:], requested)
 
 
 def _candidates(sample: list[Row]) -> Iterable[int]:
-    """The rows that could be the header: the first, and each that differs in shape from a title above it."""
+    """Yield the positions that could be the header: the first, and each that differs in shape from a title above."""
     filled = [_count_filled(row) for row in sample]
     has_one_column = 2 * sum(count > 1 for count in filled) < len(filled)
     is_first_a_lone_cell = filled[0] == 1 and not has_one_column
@@ -107,7 +108,8 @@ def _candidates(sample: list[Row]) -> Iterable[int]:
         yield 0
 
 
-def _weigh(row: Row, below: list[Row], requested: set[str]) -> _Evidence:
+def _weigh_evidence(row: Row, below: list[Row], requested: set[str]) -> _Evidence:
+    """Judge how much a row looks like the header of the rows below. `requested` are names that the user asked for."""
     names = [fold_name(cell) for cell in row.cells if cell]
     is_above_pandas_index = not row.cells[0] and [other.cells[0] for other in below[:2]] == ["0", "1"]
     if requested & set(names) or _has_id_and_text(row) or is_above_pandas_index:
@@ -137,6 +139,7 @@ def _could_be_name(cell: str) -> bool:
 
 
 def _is_above_numbers(name: str, cells: list[str]) -> bool:
+    """Whether a name is a word, while the cells below it are all numbers or all codes."""
     if _are_numbers(cells):
         return name[0].isalpha() and not name.split()[-1].isdigit()  # "about 5" or "~3" is a number badly written
     return len(cells) > 1 and are_codes(cells) and not _DIGITS.search(name)
@@ -175,7 +178,7 @@ def _are_numbers(cells: list[str]) -> bool:
 
 
 def _first_full_row(sample: list[Row]) -> int:
-    """Where a header must be if there is one: the first row, unless that is a lone cell above a wider row."""
+    """Return where a header must be if there is one: the first row, unless that is a lone cell above a wider row."""
     return int(len(sample) > 2 and _count_filled(sample[0]) == 1 and _count_filled(sample[1]) > 1)
 
 

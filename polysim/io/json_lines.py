@@ -13,7 +13,7 @@ _NOT_JSON = (ValueError, RecursionError)
 
 
 def as_json_lines(lines: Iterator[str]) -> Iterator[str]:
-    """The lines of a .json file as JSON Lines. The file may be JSON Lines already, or one value on many lines."""
+    """Turn the lines of a .json file into JSON Lines. The file may be that already, or one value on many lines."""
     start = list(islice(lines, 1))
     first_line = start[0].strip() if start else ""
     if first_line.startswith("{") and first_line.endswith("}"):
@@ -64,7 +64,7 @@ def _parse(path: Path, number: int, line: str) -> object:
 
 
 def _check_not_whole_table(path: Path, value: object) -> None:
-    """A file's only object may hold all of its rows, and would be misread as one row."""
+    """Refuse a file whose only object holds all of its rows, since it would be misread as one row."""
     if not isinstance(value, dict) or not value or any(isinstance(value.get(name), str) for name in TEXT_NAMES):
         return
     is_keyed_by_row = all(key.isdigit() for key in value)
@@ -79,7 +79,7 @@ def _check_not_whole_table(path: Path, value: object) -> None:
 
 
 def _as_fields(value: object) -> dict[str, object]:
-    """The items of an array, or a lone value, are columns named 1, 2 and so on."""
+    """Return a line's value as named fields. The items of an array, or a lone value, are named 1, 2 and so on."""
     if isinstance(value, dict):
         return value
     items = value if isinstance(value, list) else [value]

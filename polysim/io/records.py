@@ -1,4 +1,4 @@
-"""The one reader of users' files: records, pairs and scored pairs."""
+"""Reads users' files as records (one text each), pairs, scored pairs or training examples."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +17,19 @@ _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 
 
 class Record(NamedTuple):
-    """One text of a file. `id` is its id column if it has one, and otherwise its line number."""
+    """One text of a file, as `read_records` yields it and `Index.add` takes it.
+
+    Attributes:
+        id: The cell of the column named id if there is one, and otherwise the line number.
+        text: The text.
+        columns: The row's other cells, by the names of their columns.
+        line: The number of the line on which the row starts, from 1.
+
+    Example:
+        >>> record = next(polysim.read_records("corpora/en.txt"))
+        >>> record.id, record.line
+        ('1', 1)
+    """
 
     id: str
     text: str
@@ -26,6 +38,8 @@ class Record(NamedTuple):
 
 
 class Pair(NamedTuple):
+    """Two texts from one row of a file, with their score if the file has one."""
+
     a: str
     b: str
     line: int
@@ -34,7 +48,7 @@ class Pair(NamedTuple):
 
 
 def as_id(value: object) -> str:
-    """Ids are strings, and a whole number stands for its digits."""
+    """Return an id as a string. A whole number stands for its digits, and anything else is refused."""
     if isinstance(value, str) or (hasattr(value, "__index__") and not hasattr(value, "__len__")):
         return str(value)
     raise PolysimError(f"An id is a string or a whole number, not {excerpt(value)} ({type(value).__name__}).")
@@ -53,6 +67,10 @@ def read_records(
 
     Returns:
         A `Record` for each text, in order.
+
+    Example:
+        >>> next(polysim.read_records("corpora/en.txt")).text
+        'I eat rice and soup for breakfast every morning.'
     """
     files = files_in(as_path(path))
     for file in files:
@@ -62,7 +80,10 @@ def read_records(
 def read_named_records(
     path: Path, column: str | int | None, read_options: ReadOptions, name_file: bool
 ) -> Iterator[Record]:
-    """With `name_file`, a text without an id is FILE:LINE, since a line alone would not say which file it is from."""
+    """Read the records of one file.
+
+    With `name_file`, a text without an id gets FILE:LINE, since a line alone would not say which file it is from.
+    """
     contents = open_contents(path, read_options, wants_table=column is not None)
     if contents.format == "text":
         return plain_records(path, contents.lines, name_file)
@@ -72,19 +93,20 @@ def read_named_records(
 
 
 def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool) -> Iterator[Record]:
+    """Yield a record for each row, with the text and the id from the columns at these positions."""
     prefix = f"{table.path}:" if name_file else ""
-    own = {table.names[at] for at in (text_at, id_at) if at is not None}
+    used = {table.names[at] for at in (text_at, id_at) if at is not None}
     for line, cells in _whole_rows(table, [text_at]):
-        # Beside other rows' ids, a bare number might be one of them.
+        # A row with an empty id gets FILE:LINE, because a bare line number might be another row's id.
         name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{table.path}:{line}"
-        others = {column: cell or "" for column, cell in zip(table.names, cells, strict=False) if column not in own}
+        others = {column: cell or "" for column, cell in zip(table.names, cells, strict=False) if column not in used}
         yield Record(name, cells[text_at], others, line)
 
 
 def read_tagged(
     path: Path, column: str | int | None, tag_columns: Sequence[str | int], read_options: ReadOptions
 ) -> Iterator[tuple[str, list[str]]]:
-    """The text of each row, and the cells of `tag_columns` that are not empty."""
+    """Yield the text of each row, and those of its cells in `tag_columns` that are not empty."""
     table = open_table(path, read_options, [*tag_columns, *([] if column is None else [column])])
     tags_at = [table.find_column(name) for name in tag_columns]
     text_at = text_column(table) if column is None else table.find_column(column)
@@ -103,10 +125,11 @@ def read_pairs(
 def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> Iterator[Pair]:
     path = table.path
     wanted = "two texts and a score" if scored else "two texts"
-    if columns and len(columns) != 2 + scored:
+    count = 3 if scored else 2
+    if columns and len(columns) != count:
         raise PolysimError(f"--columns must name {wanted}, but names {len(columns)} columns.")
     chosen = [table.find_column(column) for column in columns] or pair_columns(table, scored)
-    if len(chosen) < 2 + scored:
+    if len(chosen) < count:
         raise PolysimError(
             f"Each row of {path} must have {wanted}, separated by tabs (or by commas in a .csv file), but line "
             f"{table.sample[0].line} is {excerpt(' | '.join(table.sample[0].cells), 80)}."
@@ -123,7 +146,7 @@ def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> It
 def read_examples(
     path: Path, columns: Sequence[str | int], read_options: ReadOptions
 ) -> Iterator[tuple[int, list[str]]]:
-    """The line and the texts of each row, for training: one text, or two or more that mean the same."""
+    """Yield the line and the texts of each row, for training: one text, or two or more that mean the same."""
     table = open_table(path, read_options, columns)
     chosen = [table.find_column(column) for column in columns] or example_columns(table)
     for line, cells in _whole_rows(table, chosen[:1]):
@@ -131,7 +154,9 @@ def read_examples(
 
 
 def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator[Record]:
-    empty, prefix = True, f"{path}:" if name_file else ""
+    """Yield a record for each line that is not blank."""
+    prefix = f"{path}:" if name_file else ""
+    empty = True
     for number, line in enumerate(lines, 1):
         if text := line.strip():
             empty = False

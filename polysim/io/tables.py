@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from polysim.errors import PolysimError
 from polysim.io.column_names import fold_name
+from polysim.io.decoding import read_lines
 from polysim.io.delimited import ABSENT, SAMPLE_ROWS, Row, check_columns, csv_rows, parse_number, tsv_rows
-from polysim.io.files import WORKBOOK_SUFFIXES, format_suffix, read_lines
+from polysim.io.files import WORKBOOK_SUFFIXES, format_suffix
 from polysim.io.headers import choose_header, has_header
 from polysim.io.json_lines import are_json_lines, as_json_lines, json_rows
 from polysim.io.markup import check_not_markup
@@ -21,10 +22,13 @@ Format: TypeAlias = Literal["text", "tsv", "csv", "jsonl", "xlsx"]
 
 _FORMATS: dict[str, Format] = {".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _FORMATS |= dict.fromkeys(WORKBOOK_SUFFIXES, "xlsx")
-_SNIFFED_LINES, _LONGEST_SNIFFED = 50, 100_000
+_SNIFFED_LINES = 50
+_LONGEST_SNIFFED = 100_000  # characters in a line
 
 
 class Contents(NamedTuple):
+    """An open file whose format is known, and whose lines have not been parsed yet."""
+
     path: Path
     format: Format
     lines: Iterator[str]  # a workbook has none
@@ -33,9 +37,13 @@ class Contents(NamedTuple):
 
 @dataclass
 class Table:
-    """`rows` can be read once. `sample` is its first rows. Without a header, `names` are "1", "2" and so on.
+    """A table that is being read.
 
-    The `names` of JSON Lines grow as its rows are read.
+    Attributes:
+        path: The file.
+        names: The columns' names, or "1", "2" and so on without a header. In JSON Lines they grow as rows are read.
+        sample: The first rows, from which the columns' roles are guessed.
+        rows: All the rows, including the sample. They can be read only once.
     """
 
     path: Path
@@ -44,7 +52,7 @@ class Table:
     rows: Iterator[Row]
 
     def find_column(self, column: str | int) -> int:
-        """The position of a column given by name, in any letter case, or by number from 1."""
+        """Return the position of a column that is given by name, in any letter case, or by number from 1."""
         for names, wanted in (
             (self.names, column),
             (list(map(fold_name, self.names)), fold_name(str(column))),
@@ -59,9 +67,11 @@ class Table:
         return self.names != _numbered(len(self.names))
 
     def filled_cells(self, column: int) -> list[str]:
+        """Return the column's cells in the sample, without the empty ones."""
         return [cell for row in self.sample for cell in row.cells[column : column + 1] if cell]
 
     def is_numeric(self, column: int) -> bool:
+        """Whether most of the column's filled cells are numbers."""
         cells = self.filled_cells(column)
         return 2 * sum(parse_number(cell) is not None for cell in cells) > len(cells)
 
@@ -87,7 +97,7 @@ def identify_contents(path: Path, lines: Iterator[str], options: ReadOptions, *,
         if len(line) > _LONGEST_SNIFFED:
             break
     check_not_markup(path, "".join(start[:3]))
-    return Contents(path, _sniff(path, start, options, wants_table), chain(start, lines), options)
+    return Contents(path, _guess_format(path, start, options, wants_table), chain(start, lines), options)
 
 
 def open_table(path: Path, options: ReadOptions, named: Sequence[str | int] = ()) -> Table:
@@ -112,13 +122,13 @@ def parse_table(contents: Contents, named: Iterable[str | int]) -> Table:
             f"{path} has no rows of data. Check that it is the right file{', or give --no-header' if header else ''}."
         )
     if format != "jsonl":
-        names = _distinct(header, _count_columns(header, sample, format))
+        names = _unique_names(header, _count_columns(header, sample, format))
     sample = [padded(row, len(names)) for row in sample]
     return Table(path, names, sample, chain(sample, (padded(row, len(names)) for row in rows)))
 
 
 def padded(row: Row, width: int) -> Row:
-    """The row with at least `width` cells."""
+    """Return the row, filled up to `width` with ABSENT cells."""
     if len(row.cells) >= width:
         return row
     absent = [ABSENT] * (width - len(row.cells))
@@ -133,27 +143,30 @@ def _rows_of(path: Path, format: Format, lines: Iterator[str]) -> Iterator[Row]:
     return csv_rows(path, lines) if format == "csv" else tsv_rows(path, lines)
 
 
-def _sniff(path: Path, start: list[str], options: ReadOptions, wants_table: bool) -> Format:
-    """A pipe may hold any format. A .txt file is a table only if it has tabs and a header, as Excel's does."""
-    has_no_name = not format_suffix(path)
+def _guess_format(path: Path, start: list[str], options: ReadOptions, wants_table: bool) -> Format:
+    """Tell the format from the first lines of a file whose name does not say it.
+
+    A pipe may hold any format. A .txt file is a table only if it has tabs and a header, as one saved by Excel does.
+    """
+    has_no_suffix = not format_suffix(path)
     wants_table = wants_table or bool(options.header)
     filled = list(filter(str.strip, start))
     if filled and all(line.lstrip().startswith("{") for line in filled) and are_json_lines(filled):
         return "jsonl"
-    formats: tuple[Format, ...] = ("tsv", "csv") if has_no_name else ("tsv",)
+    formats: tuple[Format, ...] = ("tsv", "csv") if has_no_suffix else ("tsv",)
     for format in formats:
         rows = _trial_rows(path, start, format)
         full = [row for row in rows if sum(map(bool, row.cells)) > 1]
         if len({len(row.cells) for row in full}) != 1 or 2 * len(full) <= len(rows):
             continue
-        is_plainly_so = wants_table or (format == "tsv" and has_no_name)
-        if (is_plainly_so and len(full) == len(rows)) or (options.header is not False and has_header(rows)):
+        needs_no_header = wants_table or (format == "tsv" and has_no_suffix)
+        if (needs_no_header and len(full) == len(rows)) or (options.header is not False and has_header(rows)):
             return format
     return "tsv" if wants_table else "text"
 
 
 def _trial_rows(path: Path, start: list[str], format: Format) -> list[Row]:
-    """The rows that the first lines would make in a format. Nothing is reported, since it may be the wrong one."""
+    """Parse the first lines in a format. Nothing is reported, since it may be the wrong format."""
     parse = csv_rows if format == "csv" else tsv_rows
     rows: list[Row] = []
     with suppress(PolysimError):  # the last row may be cut short
@@ -162,6 +175,7 @@ def _trial_rows(path: Path, start: list[str], format: Format) -> list[Row]:
 
 
 def _count_columns(header: list[str], sample: list[Row], format: Format) -> int:
+    """Decide how many columns a table has, from its header and the widths of its first rows."""
     if format == "xlsx":
         return len(sample[0].cells)
     if len(header) == 1:
@@ -170,11 +184,13 @@ def _count_columns(header: list[str], sample: list[Row], format: Format) -> int:
     # In CSV a row that is wider than the rest has an unquoted comma, and is refused when it is read.
     if format == "csv" and header:
         return max(_width(header), min(len(header), max(widths)))
-    is_ragged_csv = format == "csv" and len({len(row.cells) for row in sample}) > 1
-    return max(_width(header), max(widths, key=lambda width: (widths[width], -width)) if is_ragged_csv else max(widths))
+    if format == "csv" and len({len(row.cells) for row in sample}) > 1:
+        return max(widths, key=lambda width: (widths[width], -width))  # the commonest, and of those the narrowest
+    return max(_width(header), *widths)
 
 
-def _distinct(header: list[str], width: int) -> list[str]:
+def _unique_names(header: list[str], width: int) -> list[str]:
+    """Give each column its own name. One without a name gets its number, and a repeated name gets the number added."""
     names: dict[str, None] = {}
     for name, number in zip(chain(header, repeat("")), _numbered(width), strict=False):
         name = name or number
@@ -189,4 +205,5 @@ def _numbered(width: int) -> list[str]:
 
 
 def _width(cells: list[str]) -> int:
+    """Count the cells up to the last one that is filled."""
     return max((number for number, cell in enumerate(cells, 1) if cell), default=0)

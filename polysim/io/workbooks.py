@@ -19,7 +19,8 @@ MOST_WORKBOOK_BYTES = 2_000_000_000  # decompressed
 # zipfile raises NotImplementedError for an unknown compression, and ElementTree's ParseError is a SyntaxError.
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, OSError, ValueError, NotImplementedError, SyntaxError)
 _LARGEST_EXACT = 10**15  # a spreadsheet keeps 15 digits of a number
-_MOST_ROWS, _LONGEST_CELL = 1_048_576, 32_767  # Excel's own
+_MOST_ROWS = 1_048_576  # Excel's limit
+_LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 code units
 _MOST_NOTES = 20  # rows of a one-column sheet that is taken for a cover or remarks
 _TIME_FORMATS = {
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
@@ -35,7 +36,7 @@ def workbook_rows(path: Path) -> Iterator[Row]:
 
 
 def read_sheet(path: Path) -> tuple[str, Iterator[tuple[int, list[Any]]]]:
-    """A sheet's name, and the number and the values of each row, from column A. A formula is its last result."""
+    """Return a sheet's name, and each row's number and values from column A on. A formula gives its stored result."""
     import python_calamine as calamine
 
     file, wanted = split_sheet(path)
@@ -48,8 +49,10 @@ def read_sheet(path: Path) -> tuple[str, Iterator[tuple[int, list[Any]]]]:
         book = calamine.CalamineWorkbook.from_filelike(data)
         if wanted is None:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        elif not (names := [name for name in book.sheet_names if name.casefold() == wanted.casefold()]):
-            raise unknown_name(f"sheet of {file}:", wanted, book.sheet_names)
+        else:
+            names = [name for name in book.sheet_names if name.casefold() == wanted.casefold()]
+            if not names:
+                raise unknown_name(f"sheet of {file}:", wanted, book.sheet_names)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         if not (sheets := [sheet for sheet in sheets if sheet.start]):
             return "", iter(())
@@ -71,7 +74,7 @@ def read_sheet(path: Path) -> tuple[str, Iterator[tuple[int, list[Any]]]]:
 
 
 def write_sheet(path: Path, rows: Iterable[Iterable[Any]], name: str | None = None) -> None:
-    """A string is written as text, whatever it looks like."""
+    """Write the rows as a workbook of one sheet. A string is written as text, even if it looks like a formula."""
     import xlsxwriter
 
     packed = io.BytesIO()
@@ -92,6 +95,7 @@ def write_sheet(path: Path, rows: Iterable[Iterable[Any]], name: str | None = No
 
 
 def _only_table(file: Path, sheets: list[Any]) -> Any:
+    """Return the largest sheet, provided that the others are too small to be tables."""
     largest, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     names = ", ".join(sheet.name for sheet in others)
     if any(sheet.width > 1 or sheet.height > min(_MOST_NOTES, largest.height // 2) for sheet in others):
@@ -123,14 +127,14 @@ def _check_size(file: Path, archive: zipfile.ZipFile | None) -> None:
 
 
 def _as_value(value: Any) -> Any:
-    """A workbook stores every number as a float. An error such as #N/A becomes its text."""
+    """Turn a whole number, which a workbook stores as a float, into an int, and an error such as #N/A into its text."""
     if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_EXACT:
         return int(value)
     return getattr(value, "value", value)
 
 
 def as_text(value: Any) -> str:
-    """As Excel would save it in CSV, but with dates in ISO's order and numbers without their formats."""
+    """Return a value as Excel would save it in CSV, but with ISO dates and without the formats of numbers."""
     if isinstance(value, str):
         return value.replace("\r\n", "\n").strip()
     if isinstance(value, float):

@@ -31,6 +31,7 @@ def own_values(columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_table_name(path: Path) -> None:
+    """Refuse a path that `write_records` could not write."""
     if format_suffix(path) not in (".csv", ".tsv", ".jsonl", ".ndjson") and path.suffix.lower() != ".xlsx":
         raise PolysimError(f"The name {path} does not say what to write. End it in .csv, .tsv, .jsonl or .xlsx.")
     persistence.check_file_destination(path)
@@ -39,10 +40,10 @@ def check_table_name(path: Path) -> None:
 def write_records(
     path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]], *, header: bool = True
 ) -> None:
-    """A record may lack some of the `names`."""
+    """Write records in the format that the path's suffix names. `names` are the columns; a record may lack some."""
     check_table_name(path)
     format = format_by_name(path)
-    cells_of_records = ([_flat(record.get(name)) for name in names] for record in records)
+    cells_of_records = ([_as_cell_value(record.get(name)) for name in names] for record in records)
     rows = chain([names] if header else [], cells_of_records)
     if format == "xlsx":
         write_sheet(path, rows)
@@ -51,13 +52,14 @@ def write_records(
         if format == "jsonl":
             file.writelines(json.dumps(record, ensure_ascii=False, default=as_text) + "\n" for record in records)
         else:
-            sheet = _Sheet(file, "," if format == "csv" else "\t")
+            writer = _DelimitedWriter(file, "," if format == "csv" else "\t")
             for cells in rows:
-                sheet.write(cells)
-            sheet.tell_of_guards(path)
+                writer.write(cells)
+            writer.warn_of_escapes(path)
 
 
 def check_cleaned_name(collection: Collection, path: Path) -> None:
+    """Refuse a path to which `write_without` could not write this collection."""
     if _is_copied(collection, path):
         persistence.check_file_destination(path)
     else:
@@ -65,12 +67,13 @@ def check_cleaned_name(collection: Collection, path: Path) -> None:
 
 
 def write_without(collection: Collection, dropped: set[int], path: Path) -> None:
-    """A collection without the records at some positions. In its own format, the rest is copied as it is."""
+    """Write a collection without the records at the `dropped` positions. In its own format, rows are copied exactly."""
     first = collection.files[0]
     if _is_copied(collection, path):
         _copy_without(collection, dropped, path)
     elif len(collection.files) == 1 and first.format == format_by_name(path) == "xlsx":
-        (name, rows), lines = read_sheet(first.path), {first.records[at].line for at in dropped}
+        name, rows = read_sheet(first.path)
+        lines = {first.records[at].line for at in dropped}
         write_sheet(path, (values for line, values in rows if line not in lines), name)
     else:
         whole = [own_values(row) for file in collection.files for row in file.whole_rows()]
@@ -80,6 +83,7 @@ def write_without(collection: Collection, dropped: set[int], path: Path) -> None
 
 
 def _is_copied(collection: Collection, path: Path) -> bool:
+    """Whether the collection's own lines can be copied to `path`, instead of being parsed and written anew."""
     first, *others = collection.files
     if others and (first.format not in ("text", "jsonl") or any(file.format != first.format for file in others)):
         return False
@@ -90,7 +94,7 @@ def _is_copied(collection: Collection, path: Path) -> bool:
 
 
 def _copy_without(collection: Collection, dropped: set[int], path: Path) -> None:
-    """The copy is no more able to run a formula than the user's own file was, so no cell is changed."""
+    """Copy the original lines. Formulas are not escaped, since the copy is no more dangerous than the user's file."""
     first, *others = collection.files
     with _open_for_writing(path, first.verbatim.encoding) as file:
         if others:
@@ -101,28 +105,35 @@ def _copy_without(collection: Collection, dropped: set[int], path: Path) -> None
 
 
 def _lines_without(source: CollectedFile, dropped: set[int]) -> Iterator[str]:
+    """Yield a file's lines without those of the dropped records. The header and blank lines between records stay."""
     lines = source.verbatim.lines
     starts = [record.line - 1 for record in source.records]
     yield from lines[: starts[0]]
     for at, (start, stop) in enumerate(pairwise([*starts, len(lines)])):
-        yield from _blank_end(lines[start:stop]) if at in dropped else lines[start:stop]
+        yield from _trailing_blank_lines(lines[start:stop]) if at in dropped else lines[start:stop]
 
 
 def _with_end(line: str) -> str:
     return line if line.endswith(("\n", "\r")) else line + "\n"
 
 
-def _flat(value: Any) -> Any:
+def _as_cell_value(value: Any) -> Any:
+    """Round a score, and turn a list or a dict into JSON, so that it fits in one cell."""
     if isinstance(value, float) and not isinstance(value, _OwnFloat):
         return round(value, 6)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-class _Sheet:
-    """A spreadsheet runs a cell that starts like a formula, even in quotes, unless an apostrophe comes first."""
+class _DelimitedWriter:
+    """Writes CSV or TSV that is safe to open in a spreadsheet.
+
+    A spreadsheet runs a cell that starts like a formula, even in quotes, so such a cell gets an apostrophe in front.
+    """
 
     def __init__(self, file: IO[str], delimiter: str) -> None:
-        self._file, self._guarded, self._line = file, 0, io.StringIO()
+        self._file = file
+        self._escaped = 0
+        self._line = io.StringIO()
         # Where Excel splits at semicolons, a text that was not quoted could start a new cell.
         self._writer = csv.writer(
             self._line, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if delimiter == "\t" else csv.QUOTE_NONNUMERIC
@@ -135,16 +146,16 @@ class _Sheet:
         self._writer.writerow(map(self._as_cell, cells))
         self._file.write(self._line.getvalue().removesuffix("\r\n") + self._end)
 
-    def tell_of_guards(self, path: Path) -> None:
-        if self._guarded:
+    def warn_of_escapes(self, path: Path) -> None:
+        if self._escaped:
             notify(
-                f"{path}: {self._guarded:,} cells start like a formula, and got an apostrophe in front so that "
+                f"{path}: {self._escaped:,} cells start like a formula, and got an apostrophe in front so that "
                 "they stay text. A .jsonl file keeps them as they are."
             )
 
     def _as_cell(self, value: Any) -> Any:
         if isinstance(value, str) and _looks_like_formula(value):
-            self._guarded += 1
+            self._escaped += 1
             return "'" + value
         if isinstance(value, bool):
             return "TRUE" if value else "FALSE"  # as spreadsheets write them
@@ -155,7 +166,7 @@ def _looks_like_formula(cell: str) -> bool:
     return bool(_FORMULA.match(cell)) and cell != "-" and parse_number(cell) is None
 
 
-def _blank_end(lines: list[str]) -> list[str]:
+def _trailing_blank_lines(lines: list[str]) -> list[str]:
     last = max(at for at, line in enumerate(lines) if not line.isspace())
     return lines[last + 1 :]
 

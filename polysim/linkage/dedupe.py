@@ -30,7 +30,18 @@ _ROUNDING = 1e-6
 
 
 class Duplicate(NamedTuple):
-    """`row` is a position in the texts. For a row to review, `differs` says how it is unlike the kept one."""
+    """A text that is near an earlier one.
+
+    Attributes:
+        row: Its position in the texts.
+        score: Its similarity to the earlier text.
+        differs: For a row to review, what it differs in: "code", "number", "negation", "order", "sign",
+            "unknown word" or "wording". None for a row that was dropped.
+
+    Example:
+        >>> polysim.dedupe(["Green tea", "Green tea"]).groups[0].dropped
+        [Duplicate(row=1, score=1.0, differs=None)]
+    """
 
     row: int
     score: float
@@ -38,7 +49,18 @@ class Duplicate(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A kept row, the rows dropped in its favour, and rows that are as near but were kept for review."""
+    """A kept text and the later ones that are near it.
+
+    Attributes:
+        kept: The position of the kept text.
+        dropped: The texts that repeat it, and were dropped.
+        review: The texts that are as near but differ from it, and were kept for review.
+
+    Example:
+        >>> group = polysim.dedupe(["Green tea", "Coffee", "Green tea"]).groups[0]
+        >>> group.kept, [duplicate.row for duplicate in group.dropped]
+        (0, [2])
+    """
 
     kept: int
     dropped: list[Duplicate]
@@ -47,9 +69,21 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Deduplication:
+    """What `dedupe` returns.
+
+    Attributes:
+        groups: A group for each kept text that has later ones near it.
+        kept: The positions of the texts that remain, including those for review.
+        texts: The texts at those positions.
+
+    Example:
+        >>> polysim.dedupe(["Green tea", "Coffee", "Green tea"]).kept
+        [0, 1]
+    """
+
     groups: list[Group]
-    kept: list[int]  # the positions that remain, those for review among them
-    texts: list[str]  # at those positions
+    kept: list[int]
+    texts: list[str]
 
     def __repr__(self) -> str:
         dropped = sum(len(group.dropped) for group in self.groups)
@@ -82,6 +116,10 @@ def dedupe(
 
     Returns:
         The texts that remain, and the groups of kept, dropped and reviewed rows.
+
+    Example:
+        >>> polysim.dedupe(["Green tea", "Coffee", "GREEN TEA"]).texts
+        ['Green tea', 'Coffee']
     """
     check_number("threshold", threshold, 0.01, 1)
     listed = list_texts(texts)
@@ -98,11 +136,11 @@ def dedupe(
     groups: dict[int, Group] = {}
     for row, original in originals.items():
         kept, duplicate = found.get(original, (original, None))
-        if row != original:  # a copy goes with its original, or where that went
-            is_dropped = duplicate and not duplicate.differs
-            kept, duplicate = (
-                (kept, Duplicate(row, duplicate.score)) if duplicate and is_dropped else (original, Duplicate(row, 1.0))
-            )
+        if row != original:  # an exact copy joins its original or, if that was dropped, the text it was dropped for
+            if duplicate and not duplicate.differs:
+                duplicate = Duplicate(row, duplicate.score)
+            else:
+                kept, duplicate = original, Duplicate(row, 1.0)
         if duplicate:
             group = groups.setdefault(kept, Group(kept, [], []))
             (group.review if duplicate.differs else group.dropped).append(duplicate)
@@ -112,7 +150,10 @@ def dedupe(
 
 
 class _Finder:
-    """Rows are taken in order, and compared only with kept ones, so that no chain of small steps drops a row."""
+    """Finds for each text the earlier one that it is nearest to.
+
+    Texts are taken in order and compared only with kept ones, so that no chain of small steps drops a text.
+    """
 
     def __init__(self, texts: list[str], model: Model, threshold: float, review: bool, verbose: bool | None) -> None:
         self._texts, self._model, self._review, self._verbose = texts, model, review, verbose

@@ -14,9 +14,9 @@ from polysim.search.dense import DenseVectors
 
 NEIGHBOURS = 4  # whose mean similarity says how crowded a text's surroundings are
 
-# A catalogue's variants crowd each other out of any margin. So a pair needs none from the first of these
-# similarities, or from the second if the two are each other's best among texts with the same numbers and codes.
-_NEAR_COPY, _SAME_FIGURES = 0.95, 0.75
+# The variants of a product are all near each other, so none has a margin. Two kinds of pair therefore need none.
+_NEAR_COPY = 0.95  # any pair that is this similar
+_SAME_FIGURES = 0.75  # or this similar, and each other's best among the texts with the same numbers and codes
 
 
 class Candidate(NamedTuple):
@@ -30,7 +30,10 @@ class Candidate(NamedTuple):
 def find_candidates(
     a: list[str], b: list[str], model: Model, count: int, threshold: float, least_margin: float, verbose: bool | None
 ) -> list[Candidate]:
-    """Among the `count` nearest of `b` to each of `a`. One pass over the scores serves both directions."""
+    """Return the pairs that pass the threshold and the margin, among the `count` nearest of `b` to each of `a`.
+
+    One pass over the scores finds the nearest neighbours in both directions.
+    """
     with Progress("encoding", "texts", len(a) + len(b), verbose=verbose) as progress:
         left, right = DenseVectors.of(model, a, progress.advance), DenseVectors.of(model, b, progress.advance)
     left.script_pairs(right).check_shared(model.shares_space)

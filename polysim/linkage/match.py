@@ -18,7 +18,20 @@ _SPARE_CANDIDATES = 7
 
 
 class Match(NamedTuple):
-    """Positions in the two collections. `differs` names a detail to check, as `dedupe` does."""
+    """A text of the first collection and its partner in the second.
+
+    Attributes:
+        a: The position of the text in `texts_a`.
+        b: The position of its partner in `texts_b`.
+        score: Their similarity.
+        margin: That similarity, divided by the mean similarity of the two texts to their nearest neighbours.
+        differs: A detail to check, which is "code", "number", "negation" or "order", or else None.
+
+    Example:
+        >>> pair = polysim.match(["green tea"], ["coffee", "green tea"]).matches[0]
+        >>> pair.a, pair.b
+        (0, 1)
+    """
 
     a: int
     b: int
@@ -29,7 +42,19 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Matching:
-    matches: list[Match]  # in the order of `a`, and the best first
+    """What `match` returns.
+
+    Attributes:
+        matches: The pairs, in the order of `texts_a`. A text's best partner comes first.
+        unmatched_a: The positions in `texts_a` that have no partner.
+        unmatched_b: The same for `texts_b`.
+
+    Example:
+        >>> polysim.match(["green tea"], ["coffee", "green tea"]).unmatched_b
+        [0]
+    """
+
+    matches: list[Match]
     unmatched_a: list[int]
     unmatched_b: list[int]
 
@@ -51,11 +76,28 @@ def match(
     review: bool = True,
     progress: bool | None = None,
 ) -> Matching:
-    """For each text of `texts_a`, up to `k` partners in `texts_b`; with `one_to_one`, no text has two.
+    """Find for each text of one collection its partners in another, such as translations or the same products.
 
-    A partner has a similarity of at least `threshold`, which is at least `margin` times the mean of the two texts'
-    nearest neighbours' (by default only for k=1, since several good partners leave each other no margin). With
-    `review`, texts whose numbers or codes contradict each other are never partners.
+    Args:
+        texts_a: The texts to find partners for.
+        texts_b: The texts to find them among.
+        k: The most partners for a text of `texts_a`.
+        one_to_one: Use no text of `texts_b` twice.
+        threshold: The least similarity of partners.
+        margin: The least ratio of that similarity to the two texts' mean similarity to their nearest neighbours. By
+            default it is 1.1 if `k` is 1, and otherwise 0, since several good partners leave each other no margin.
+        model: The model that scores the texts; by default, the built-in one.
+        tokenizer: The tokenizer for the models "bow" and "tfidf".
+        review: Never pair texts whose numbers or codes contradict each other, and note smaller differences.
+        progress: Whether to report on standard error; by default, only if that is a terminal.
+
+    Returns:
+        The pairs, and the positions in each collection that were left without a partner.
+
+    Example:
+        >>> result = polysim.match(["I like cats.", "It is raining."], ["雨が降っています。", "猫が好きです。"])
+        >>> [(pair.a, pair.b) for pair in result.matches]
+        [(0, 1), (1, 0)]
     """
     check_count("k", k)
     check_number("threshold", threshold, 0, 1)
@@ -74,7 +116,10 @@ def match(
 
 
 class _Side:
-    """Copies of a text are scored once. They would otherwise crowd each other out of any margin."""
+    """The distinct texts of one collection, and the positions at which each of them stands.
+
+    Copies of a text are scored once, because as each other's nearest neighbours they would leave no margin.
+    """
 
     def __init__(self, texts: list[str]) -> None:
         places: dict[str, list[int]] = {}
@@ -87,7 +132,10 @@ class _Side:
 
 
 def _ranked(found: list[Candidate], a: list[str], b: list[str], least_margin: float, review: bool) -> list[Match]:
-    """The surest first. A near copy comes before any margin, so that its words in another order cannot win."""
+    """Return the candidates that pass, the surest first.
+
+    Near copies come before pairs with a high margin, so that the same words in another order cannot win.
+    """
     sure, likely = [], []
     for row, other, score, margin, needs_no_margin in found:
         differs = difference(a[row], b[other]) if review and a[row] != b[other] else None

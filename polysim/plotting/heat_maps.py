@@ -23,17 +23,32 @@ def heat_map(
     metric: str = "cosine",
     tokenizer: TokenizerLike | None = None,
 ) -> Floats:
-    """Draw every text's score against every other to an .html, .svg or .png file, and return the scores."""
+    """Draw every text's score against every other as a grid of coloured cells.
+
+    Args:
+        texts: From 1 to 200 texts.
+        file: The .html, .svg or .png file to write.
+        model: As for `similarity`.
+        metric: Any metric of `similarity` or `distance`.
+        tokenizer: As for `similarity`.
+
+    Returns:
+        The matrix of scores.
+
+    Example:
+        >>> polysim.heat_map(["a cat", "a dog", "猫"], "scores.html").shape
+        (3, 3)
+    """
     listed, chosen = list_texts(texts), get_metric(metric)
-    _check(listed)
+    _check_count(listed)
     scores = Comparer(chosen, model, tokenizer, lambda: listed).score(list(listed), None, paired=False)
     draw_heat_map(listed, scores, chosen, drawing_path(file))
     return scores
 
 
 def draw_heat_map(texts: list[str], scores: Floats, metric: Metric, path: Path) -> None:
-    """Darker is more alike, for a distance too."""
-    _check(texts)
+    """Write a heat map of the scores. Darker cells are more alike, whether the metric is a similarity or a distance."""
+    _check_count(texts)
     top = scores.max() if metric.is_distance or metric.name == "dot" else 1
     shares = (scores / (top or 1)).clip(0, 1)
     darkness = 1 - shares if metric.is_distance else shares
@@ -48,6 +63,6 @@ def draw_heat_map(texts: list[str], scores: Floats, metric: Metric, path: Path) 
         write_heat_picture(title, texts, scores, darkness, path)
 
 
-def _check(texts: list[str]) -> None:
+def _check_count(texts: list[str]) -> None:
     if not 0 < len(texts) <= _MOST_TEXTS:
         raise PolysimError(f"A heat map shows 1 to {_MOST_TEXTS} texts, not {len(texts):,}. For more, use plot.")

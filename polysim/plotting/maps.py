@@ -42,35 +42,44 @@ def plot(
     seed: int = 1,
     progress: bool | None = None,
 ) -> Floats:
-    """Draw texts or words to an .html, .svg or .png file, and return their coordinates.
+    """Draw texts or words as points on a map, with similar ones near each other.
 
-    Points are coloured by `labels`, or else by script. `vectors` takes the place of a model.
+    Args:
+        texts: The texts or words.
+        file: The .html page to explore, or the .svg or .png picture, to write.
+        labels: A label for each text, to colour it by. By default points are coloured by script.
+        ids: An id for each text, which a page shows.
+        model: The model that encodes the texts; by default, the built-in one.
+        tokenizer: The tokenizer for the models "bow" and "tfidf".
+        vectors: A vector for each text, in place of a model.
+        method: "tsne" or "pca". PCA is also used when there are too few distinct points for t-SNE.
+        title: The heading of the map.
+        seed: The seed of the layout's random numbers.
+        progress: Whether to report on standard error; by default, only if that is a terminal.
+
+    Returns:
+        The x and y of each text, between -1 and 1.
+
+    Example:
+        >>> polysim.plot(["a cat", "a dog", "猫"], "map.html", method="pca").shape
+        (3, 2)
     """
     check_choice("method", method, METHODS)
     check_count("seed", seed, 0)
     path, listed = drawing_path(file), list_texts(texts)
     if not listed:
         raise PolysimError("There are no texts to draw. Give at least one.")
-    names = _one_each(
-        "labels",
-        [_SCRIPT_LABELS[SCRIPTS[script]] for script in scripts_of(listed)] if labels is None else labels,
-        listed,
-    )
-    shown_ids = [] if ids is None else _one_each("ids", ids, listed)
+    if labels is None:
+        labels = [_SCRIPT_LABELS[SCRIPTS[script]] for script in scripts_of(listed)]
+    names = _one_string_each("labels", labels, listed)
+    shown_ids = [] if ids is None else _one_string_each("ids", ids, listed)
     with Progress("encoding", "texts", len(listed), verbose=progress) as bar:
-        rows = _encode(listed, model, tokenizer, bar) if vectors is None else _checked(vectors, listed)
+        rows = _encode(listed, model, tokenizer, bar) if vectors is None else _unit_vectors(vectors, listed)
         if method == "tsne" and len(listed) > 5000:
             bar.say(f"laying out {len(listed):,} points by t-SNE, which takes a while; the method pca is instant")
     points, method = _lay_out(rows, method, seed % 2**32)
-    chart = Chart(
-        str(title),
-        f"{len(listed):,} points, by {_CAPTIONS[method]}",
-        points,
-        listed,
-        names,
-        shown_ids,
-        *colour_by(names),
-    )
+    caption = f"{len(listed):,} points, by {_CAPTIONS[method]}"
+    chart = Chart(str(title), caption, points, listed, names, shown_ids, *colour_by(names))
     if is_page(path):
         from polysim.plotting.pages import write_map_page
 
@@ -82,7 +91,7 @@ def plot(
     return points
 
 
-def _one_each(name: str, values: Iterable[object], texts: list[str]) -> list[str]:
+def _one_string_each(name: str, values: Iterable[object], texts: list[str]) -> list[str]:
     listed = [] if isinstance(values, str) else ["" if value is None else str(value) for value in values]
     if len(listed) != len(texts):
         raise PolysimError(
@@ -100,7 +109,7 @@ def _encode(texts: list[str], model: ModelLike | None, tokenizer: TokenizerLike 
     return encoded.rows
 
 
-def _checked(vectors: Any, texts: list[str]) -> Rows:
+def _unit_vectors(vectors: Any, texts: list[str]) -> Rows:
     rows = vectors.tocsr().astype(np.float32) if hasattr(vectors, "tocsr") else np.asarray(vectors, np.float32)
     if rows.ndim != 2 or rows.shape[0] != len(texts) or not np.isfinite(rows.sum()):
         raise PolysimError(f"vectors must have a row of finite numbers for each of the {len(texts):,} texts.")
@@ -108,7 +117,7 @@ def _checked(vectors: Any, texts: list[str]) -> Rows:
 
 
 def _lay_out(rows: Rows, method: str, seed: int) -> tuple[Floats, str]:
-    """The points, and the method that was used: t-SNE needs more than a few."""
+    """Return the points, and the method that was used, which is PCA if there are too few for t-SNE."""
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 
@@ -116,10 +125,10 @@ def _lay_out(rows: Rows, method: str, seed: int) -> tuple[Floats, str]:
     if not isinstance(rows, np.ndarray) and size == min(rows.shape):
         rows = rows.toarray()  # the sparse solver cannot give every component
     points = np.zeros((rows.shape[0], max(size, 2)), np.float32)
-    if size and abs(rows[1:] - rows[:-1]).sum():
+    if size and abs(rows[1:] - rows[:-1]).sum():  # PCA is undefined if all rows are equal
         with limited_threads():
             points[:, :size] = PCA(size, random_state=seed).fit_transform(rows)
-    # Copies would crowd out each other's neighbours.
+    # Copies are laid out once, since they would fill each other's lists of neighbours.
     distinct, places = np.unique(points.round(5), axis=0, return_inverse=True)
     if method == "tsne" and len(distinct) >= _FEWEST_FOR_TSNE:
         quicker = {"max_iter": 500, "angle": 0.8} if len(distinct) > 2000 else {}

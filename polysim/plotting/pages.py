@@ -49,7 +49,7 @@ def write_heat_page(title: str, texts: list[str], scores: Floats, darkness: Floa
 
 
 def _write(path: Path, title: str, body: str, script: str) -> None:
-    """The policy lets only the page's own script run, and lets nothing be fetched."""
+    """Write the page, with a content security policy that lets only its own script run and nothing be fetched."""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     page = (

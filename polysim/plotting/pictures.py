@@ -52,25 +52,26 @@ def write_map_picture(chart: Chart, path: Path) -> None:
 def write_heat_picture(title: str, texts: list[str], scores: Floats, darkness: Floats, path: Path) -> None:
     count = len(texts)
     names = [f"{short_label(text, 50)}   {number}" for number, text in enumerate(texts, 1)]
-    inches = count * (0.55 if count <= _MOST_NUMBERED else 0.2)
+    shows_scores = count <= _MOST_NUMBERED
+    inches = count * (0.55 if shows_scores else 0.2)
     with _figure(path, (inches, inches), names) as figure:
         axes = figure.add_axes((0, 0, 1, 1), ylim=(count, 0), frame_on=False)
-        axes.pcolormesh(
-            heat_colours(darkness) / 255, edgecolors="white", linewidth=1.5 if count <= _MOST_NUMBERED else 0
-        )
-        axes.set_xticks(
-            np.arange(count) + 0.5, list(map(str, range(1, count + 1))), size=10 if count <= _MOST_NUMBERED else 6
-        )
+        axes.pcolormesh(heat_colours(darkness) / 255, edgecolors="white", linewidth=1.5 if shows_scores else 0)
+        axes.set_xticks(np.arange(count) + 0.5, list(map(str, range(1, count + 1))), size=10 if shows_scores else 6)
         axes.set_yticks(np.arange(count) + 0.5, names)
         axes.tick_params(length=0, pad=6, labeltop=True, labelbottom=False, colors=INK)
         axes.set_title(title, loc="left", pad=28, size=13)
-        for (row, column), score in np.ndenumerate(scores) if count <= _MOST_NUMBERED else ():
-            colour = ink_on(float(darkness[row, column]))
-            axes.text(column + 0.5, row + 0.5, f"{score:z.2f}", ha="center", va="center", size=9, color=colour)
+        if shows_scores:
+            for (row, column), score in np.ndenumerate(scores):
+                colour = ink_on(float(darkness[row, column]))
+                axes.text(column + 0.5, row + 0.5, f"{score:z.2f}", ha="center", va="center", size=9, color=colour)
 
 
 def _place_captions(chart: Chart) -> dict[int, str]:
-    """As many as fit without touching. Sentences keep further apart, so that the points still show."""
+    """Choose the points that get a caption, and return the caption of each.
+
+    As many are chosen as fit without touching. Sentences are kept further apart, so that the points still show.
+    """
     are_few_or_short = len(chart.texts) <= 80 or max(map(len, chart.texts)) <= 24
     order = np.arange(len(chart.texts)) if are_few_or_short else np.random.default_rng(0).permutation(len(chart.texts))
     line = 2.1 * _CAPTION_POINTS / 72 / _MAP_INCHES  # the height of a letter, in the map's units
@@ -92,26 +93,21 @@ def _place_captions(chart: Chart) -> dict[int, str]:
 
 @contextmanager
 def _figure(path: Path, inches: tuple[float, float], texts: Iterable[str]) -> Iterator[Figure]:
+    """Give a figure with fonts for the `texts`, and save it to `path` when the block ends."""
     is_png = path.suffix.lower() == ".png"
     families = families_for(texts, must_draw=is_png)
     style: Any = {
+        "font.family": families if is_png else [*families, "sans-serif"],
+        "font.sans-serif": [*VIEWERS_FONTS, *families],
         "svg.fonttype": "none",
         "svg.hashsalt": "polysim",
         "text.color": INK,
         "text.parse_math": False,
         "text.usetex": False,
     }
-    with (
-        matplotlib.rc_context(
-            style
-            | {
-                "font.family": families if is_png else [*families, "sans-serif"],
-                "font.sans-serif": [*VIEWERS_FONTS, *families],
-            }
-        ),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # `families_for` has told
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        # `families_for` has already reported the characters that no font has.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(figsize=inches, dpi=160 if max(inches) < 20 else 80)
         yield figure
         with persistence.replacing(path) as partial:

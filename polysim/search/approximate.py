@@ -16,13 +16,13 @@ from polysim.errors import DamageError, PolysimError, has_torch
 from polysim.persistence import Saved
 from polysim.scoring.top_k import top_k
 
-_FEWEST = 10_000  # vectors; fewer are searched exactly
-_SAMPLE_EACH = 40  # vectors for each centre, to learn them from
+_FEWEST = 10_000  # an index of fewer vectors is searched exactly
+_SAMPLES_PER_CENTRE = 40
 _PROBED_SHARE = 1 / 16
 
 
 def import_faiss() -> Any:
-    """faiss, set up for this thread so that it can share a process with torch.
+    """Import faiss, and set it up for this thread so that it can share a process with torch.
 
     On macOS and Windows their wheels bring an OpenMP runtime each, and the second to start aborts the process unless
     it is told not to, as scikit-learn also does. On macOS the threads of the runtime that was loaded second then
@@ -46,14 +46,16 @@ def import_faiss() -> Any:
 
 
 class _Assignment(NamedTuple):
-    """The two arrays make sense only together, so they are replaced together."""
+    """The clusters' centres, and which cluster each vector is in. They are replaced together, so they always agree."""
 
-    homes: Ints  # the cluster of each vector, or -1 until `settle`
+    homes: Ints  # the cluster of each vector, or -1 until `assign`
     centres: Floats
 
 
 class Clusters:
-    """Only plain arrays are saved. faiss's own lists are built from them, never read from a file.
+    """The clusters of an index's vectors.
+
+    Only plain arrays are saved. faiss's own lists are built from them, never read from a file.
 
     The first search does the clustering and builds the lists, while searches in other threads wait for it.
     """
@@ -67,11 +69,14 @@ class Clusters:
         return len(self._assignment.homes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A lock cannot be pickled or copied."""
+        """Pickle and copy the arrays alone, since a lock cannot be pickled."""
         return type(self), tuple(self._assignment)
 
-    def settle(self, vectors: Floats) -> bool:
-        """Give every vector a cluster, learning them anew if there are far more vectors now. False if too few."""
+    def assign(self, vectors: Floats) -> bool:
+        """Put every vector in a cluster, and return whether there are enough vectors to search approximately.
+
+        The centres are learnt anew if the index has grown to want over twice as many.
+        """
         if len(vectors) < _FEWEST:
             return False
         wanted = round(2 * math.sqrt(len(vectors)))
@@ -86,7 +91,7 @@ class Clusters:
         return True
 
     def candidates(self, vectors: Floats, queries: Floats, count: int, probes: int | None) -> Ints:
-        """For each query, rows that are likely its nearest; -1 where the clusters ran out. Call `settle` first."""
+        """Return `count` rows for each query that are likely its nearest, padded with -1. Call `assign` first."""
         with self._building:
             if self._lists is None:
                 self._lists = _build_lists(vectors, self._assignment)
@@ -98,7 +103,7 @@ class Clusters:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Only the first part has been settled; the others are additions."""
+        """Join the parts, keeping the first one's centres. The others are additions, which have no clusters yet."""
         assignments = [part._assignment for part in parts]
         return cls(np.concatenate([one.homes for one in assignments]), assignments[0].centres)
 
@@ -123,7 +128,7 @@ def _learn_centres(vectors: Floats, count: int) -> Floats:
         count,
         niter=10,
         spherical=True,
-        max_points_per_centroid=_SAMPLE_EACH,
+        max_points_per_centroid=_SAMPLES_PER_CENTRE,
         min_points_per_centroid=1,
     )
     with limited_threads():
@@ -132,11 +137,14 @@ def _learn_centres(vectors: Floats, count: int) -> Floats:
 
 
 def _build_lists(vectors: Floats, assignment: _Assignment) -> Any:
+    """Build faiss's inverted lists, which hold each cluster's vectors in half precision."""
     faiss = import_faiss()
-    size, half, dot = vectors.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
+    size = vectors.shape[1]
     centres = faiss.IndexFlatIP(size)
     centres.add(assignment.centres)
-    lists = faiss.IndexIVFScalarQuantizer(centres, size, len(assignment.centres), half, dot, False)
+    lists = faiss.IndexIVFScalarQuantizer(
+        centres, size, len(assignment.centres), faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
+    )
     lists.is_trained = True
     with limited_threads():
         faiss.contrib.ivf_tools.add_preassigned(lists, np.ascontiguousarray(vectors), assignment.homes.astype(np.int64))

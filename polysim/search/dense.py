@@ -19,6 +19,8 @@ _TEXTS_AT_A_TIME = 16_384
 
 @dataclass(frozen=True)
 class DenseVectors:
+    """A unit vector and a script for each text. The rows are sparse if the model's are."""
+
     rows: Rows
     scripts: Ints
 
@@ -31,7 +33,7 @@ class DenseVectors:
         *,
         role: Literal["query", "document"] | None = None,
     ) -> Self:
-        """`role` is the texts' side in a search, or None where texts are compared with their like."""
+        """Encode texts. `role` is their side in a search, or None where texts are compared with their like."""
         encode = {None: model.encode, "query": model.encode_query, "document": model.encode_document}[role]
         parts = []
         for start in range(0, max(len(texts), 1), _TEXTS_AT_A_TIME):
@@ -44,21 +46,22 @@ class DenseVectors:
         return len(self.scripts)
 
     def cosines(self, others: "DenseVectors", model: Model) -> Floats:
-        """All against all, as `polysim.similarity` scores them."""
+        """Score each of these texts against each of the others, as `polysim.similarity` would."""
         return self.script_pairs(others).calibrate(dot_products(self.rows, others.rows), model)
 
     def script_pairs(self, others: "DenseVectors") -> ScriptPairs:
         return ScriptPairs(self.scripts, others.scripts, paired=False)
 
     def blank(self) -> Ints:
-        """The rows in which the model found nothing."""
+        """Return the rows whose vector is zero, because the model knows none of their tokens."""
         return np.flatnonzero(squared_norms(self.rows) == 0)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        scripts, rows = np.concatenate([part.scripts for part in parts]), [part.rows for part in parts]
+        scripts = np.concatenate([part.scripts for part in parts])
+        rows = [part.rows for part in parts]
         if isinstance(rows[0], np.ndarray):
             return cls(np.concatenate(rows), scripts)
         from scipy.sparse import vstack

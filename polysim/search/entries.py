@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 class Entries:
-    """Each row is an Entry as UTF-8 JSON."""
+    """The entries of an index, each kept as UTF-8 JSON in one shared array of bytes."""
 
     def __init__(self, rows: Ragged) -> None:
         self._rows = rows
@@ -69,7 +69,7 @@ class Entries:
         return cls(Ragged.from_lengths(np.frombuffer(b"".join(rows), np.uint8), list(map(len, rows))))
 
     def _parse(self, rows: Ints) -> list[Any]:
-        """The id, text and columns of each row."""
+        """Return the id, text and columns of each of these rows."""
         with reporting_damage("This index"):
             parsed: list[Any] = parse_json(b"[%b]" % b",".join(self._bytes(rows)), "a row")
             if len(parsed) != len(rows) or not _are_entries(parsed):
@@ -85,13 +85,13 @@ class Entries:
 
 
 def _are_entries(rows: list[Any]) -> bool:
-    """Checked a field at a time, which is several times faster than a row at a time."""
+    """Whether each parsed row has an Entry's types. Going by field is several times faster than going by row."""
     if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(_FIELD_TYPES)}:
         return False
     return all(set(map(type, map(itemgetter(at), rows))) <= types for at, types in enumerate(_FIELD_TYPES))
 
 
 def _to_bytes(id: str | int, text: str, columns: Mapping[str, Any]) -> bytes:
-    """Piece by piece, because the JSON encoder is slow to start on anything but a string."""
+    """Encode an entry as JSON, piece by piece because the encoder is slow to start on anything but a string."""
     name = to_json(id) if isinstance(id, str) else b"%d" % id
     return b"[%b,%b,%b]" % (name, to_json(text), to_json(columns) if columns else b"{}")

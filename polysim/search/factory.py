@@ -1,4 +1,4 @@
-"""From what `model=` says to a retriever, and a retriever to and from a saved index."""
+"""Chooses the retriever that `model=` asks for, and saves and restores retrievers."""
 
 import os
 import re
@@ -23,10 +23,11 @@ BY_WORDS = ("bm25", *FITTED_ON_THE_SPOT)
 HYBRID = "hybrid"
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_PROBE = "A library, 図書館, 도서관"
+_PROBE = "A library, 図書館, 도서관"  # its vector is saved, to tell later whether a transformer is still the same
 
 
 def names_retriever(model: object) -> bool:
+    """Whether `model` names a way to search, such as "bm25" or "hybrid:NAME", and not a model to load."""
     return isinstance(model, str) and model.partition(":")[0] in (*BY_WORDS, HYBRID)
 
 
@@ -36,7 +37,7 @@ def choose_retriever(
     approximate: bool,
     prompts: Prompts = NO_PROMPTS_GIVEN,
 ) -> Retriever:
-    """The retriever that `model` stands for. One that is already built, as by `hybrid_with`, is used as it is."""
+    """Return the retriever that `model` stands for. One that is already built, as by `hybrid_with`, is kept."""
     if isinstance(model, Retriever):
         return model
     name, _, partner = model.partition(":") if isinstance(model, str) else ("", "", "")
@@ -45,15 +46,17 @@ def choose_retriever(
             raise _has_no_vectors(model)
         if prompts != NO_PROMPTS_GIVEN:
             raise takes_no_prompts(model)
-        return WordRetriever(model, _ready(tokenizer))
+        return WordRetriever(model, _fitted_tokenizer(tokenizer))
     if name == HYBRID:
-        return HybridRetriever(_ready(tokenizer), _by_vector(partner or "builtin", None, approximate, prompts))
-    return _by_vector(model, tokenizer, approximate, prompts)
+        return HybridRetriever(
+            _fitted_tokenizer(tokenizer), _vector_retriever(partner or "builtin", None, approximate, prompts)
+        )
+    return _vector_retriever(model, tokenizer, approximate, prompts)
 
 
 def hybrid_with(model: Model, tokenizer: TokenizerLike | None) -> HybridRetriever:
-    """What "hybrid:NAME" stands for, with a model that is already loaded."""
-    return HybridRetriever(_ready(tokenizer), VectorRetriever(model, approximate=False))
+    """Return the retriever of "hybrid:NAME" for a model that is already loaded."""
+    return HybridRetriever(_fitted_tokenizer(tokenizer), VectorRetriever(model, approximate=False))
 
 
 def retriever_to_saved(retriever: Retriever) -> Saved:
@@ -63,7 +66,8 @@ def retriever_to_saved(retriever: Retriever) -> Saved:
         saved = with_tokenizer(Saved(HYBRID), retriever.tokenizer)
         saved.add_part("by_vector", retriever_to_saved(retriever.by_vector))
         return saved
-    saved, model = Saved("vectors", {"approximate": retriever.approximate}), retriever.model
+    saved = Saved("vectors", {"approximate": retriever.approximate})
+    model = retriever.model
     if isinstance(model, TransformerModel):  # its files could name code to run, so they are never kept
         settings = {"name": model.name} | ({} if model.prompts is None else {"prompts": model.prompts._asdict()})
         saved.add_part("model", Saved(model.kind, settings, arrays={"probe": model.encode([_PROBE])}))
@@ -88,7 +92,7 @@ def retriever_from_saved(saved: Saved, tokenizer: TokenizerLike | None, transfor
     return VectorRetriever(model_from_saved(kept, tokenizer), bool(get(saved.settings, "approximate")))
 
 
-def _by_vector(
+def _vector_retriever(
     model: ModelLike, tokenizer: TokenizerLike | None, approximate: bool, prompts: Prompts
 ) -> VectorRetriever:
     if names_retriever(model):
@@ -105,7 +109,7 @@ def _by_vector(
     return VectorRetriever(resolved, approximate)
 
 
-def _ready(tokenizer: TokenizerLike | None) -> Tokenizer:
+def _fitted_tokenizer(tokenizer: TokenizerLike | None) -> Tokenizer:
     ready = get_tokenizer("ngram" if tokenizer is None else tokenizer)
     if ready.needs_fit:
         raise PolysimError(
@@ -116,7 +120,10 @@ def _ready(tokenizer: TokenizerLike | None) -> Tokenizer:
 
 
 def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
-    """Unless the user names it, it must be in the local cache: an index may not reach the network or other folders."""
+    """Load the transformer that an index was made with, and check that it still gives the same vectors.
+
+    Unless the user names it, it must be in the local cache: an index may not reach the network or other folders.
+    """
     name = get(saved.settings, "name", str)
     unavailable = PolysimError(
         f"This index was made with the transformer {name!r}, which is not in this machine's cache. If you trust "
@@ -142,7 +149,7 @@ def _reopen_transformer(saved: Saved, given: ModelLike | None) -> Model:
 
 
 def _with_saved_prompts(model: TransformerModel, saved: Saved) -> TransformerModel:
-    """New queries and texts must be encoded as the saved texts were, whatever the model's own prompts are now.
+    """Return the model with the index's prompts, so that new texts are encoded as the saved ones were.
 
     An index without saved prompts is from release 0.1.0, which encoded queries and documents alike.
     """

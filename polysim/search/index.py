@@ -38,6 +38,21 @@ _PART_TYPES: dict[str, type[Part]] = {
 
 
 class Hit(NamedTuple):
+    """A text that a search found.
+
+    Attributes:
+        id: The id that the text was added with.
+        score: How well it answers the query. Higher is better, on a scale that depends on the index's model.
+        text: The text.
+        columns: The other columns that the text was added with.
+
+    Example:
+        >>> index = polysim.Index("bm25")
+        >>> index.add(["Opening hours"], ids=["faq-1"], columns=[{"page": 3}])
+        >>> index.search("hours")[0]
+        Hit(id='faq-1', score=..., text='Opening hours', columns={'page': 3})
+    """
+
     id: str | int
     score: float
     text: str
@@ -57,6 +72,12 @@ class Index:
         query_prompt: For a transformer, what is put before each query. By default it is the model's own, and "" is
             none. It is saved with the index.
         document_prompt: The same, for each text that is added.
+
+    Example:
+        >>> index = polysim.Index()
+        >>> index.add(["The cat is asleep.", "The bank opens at nine."])
+        >>> index.search("銀行")[0].text
+        'The bank opens at nine.'
     """
 
     _versions: persistence.KnownVersions  # what `save` needs to tell whether this copy is stale
@@ -71,29 +92,36 @@ class Index:
         document_prompt: str | None = None,
     ) -> None:
         retriever = choose_retriever(model, tokenizer, approximate, Prompts(query_prompt, document_prompt))
-        self._begin(retriever, [], 0, persistence.KnownVersions())
+        self.__setstate__((retriever, [], 0, persistence.KnownVersions()))
 
     def __len__(self) -> int:
         with self._state_lock:
             return sum(len(batch["entries"]) for batch in self._batches) - len(self._removed)
 
-    def __contains__(self, id: Any) -> bool:
+    def __contains__(self, id: object) -> bool:
         with self._state_lock:
-            return str(id) in self._rows()
+            return str(id) in self._rows_by_id()
 
     def __iter__(self) -> Iterator[str | int]:
-        """The ids."""
-        parts = self._parts()
+        """Iterate over the ids."""
+        parts = self._snapshot()
         return iter(parts["entries"].ids() if parts else [])
 
     def __getstate__(self) -> tuple[Retriever, list[Parts], int, persistence.KnownVersions]:
-        """Locks cannot be pickled or copied, so a copy gets its own."""
+        """Return the state without the locks, which cannot be pickled or copied."""
         with self._state_lock:
-            parts = self._parts()
+            parts = self._snapshot()
             return self._retriever, [parts] if parts else [], self._added, self._versions
 
     def __setstate__(self, state: tuple[Retriever, list[Parts], int, persistence.KnownVersions]) -> None:
-        self._begin(*state)
+        """Set up a new, opened or copied index from its retriever, rows, count of additions and known versions."""
+        self._retriever, self._batches, self._added, self._versions = state
+        self._removed: list[int] = []
+        self._row_of_id: dict[str, int] | None = None
+        # The state lock guards the fields above, and is never held while texts are encoded or searched.
+        self._state_lock: threading.RLock = threading.RLock()
+        # The change lock is held for a whole `add` or `remove`, so the ids that it has checked stay as they are.
+        self._change_lock: threading.RLock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<Index of {len(self):,} texts>"
@@ -107,18 +135,28 @@ class Index:
         replace: bool = False,
         progress: bool | None = None,
     ) -> None:
-        """Add texts, or what `read_records` yields. Without `ids`, texts are numbered from 0 as they come.
+        """Add texts. After an error the index is as it was.
 
-        `columns` has a mapping for each text, which its hits give back. An id that the index has already is an
-        error, unless `replace`. After an error the index is as it was.
+        Args:
+            texts: Strings, or what `read_records` yields, which brings its own ids and columns.
+            ids: An id for each text. By default texts are numbered from 0 as they come.
+            columns: A mapping for each text, which its hits give back. Its values must fit in JSON.
+            replace: Update the rows whose ids the index already has. Without it, such an id is an error.
+            progress: Whether to report on standard error; by default, only if that is a terminal.
+
+        Example:
+            >>> index = polysim.Index("bm25")
+            >>> index.add(["Opening hours", "Returns"], ids=["a", "b"])
+            >>> list(index)
+            ['a', 'b']
         """
         with self._change_lock:
-            entries = self._entries(texts, ids, columns)
+            entries = self._make_entries(texts, ids, columns)
             new: dict[str, int] = {}
             for place, entry in enumerate(entries):
                 if new.setdefault(str(entry.id), place) != place:
                     raise PolysimError(f"The id {excerpt(entry.id)} is given twice. Give each text its own.")
-            taken = list(filter(self._rows().__contains__, new))
+            taken = list(filter(self._rows_by_id().__contains__, new))
             if taken and not replace:
                 raise PolysimError(
                     f"The index already has the id {excerpt(taken[0])}, and {len(taken) - 1:,} more of these. Give "
@@ -127,28 +165,54 @@ class Index:
             if not entries:
                 return
             with Progress("indexing", "texts", len(entries), verbose=progress) as bar:
-                batch = {"entries": Entries.of(entries)} | self._retriever.represent(
-                    [entry.text for entry in entries], bar.advance
-                )
+                batch: Parts = {"entries": Entries.of(entries)}
+                batch |= self._retriever.represent([entry.text for entry in entries], bar.advance)
             with self._state_lock:
                 # A search may have renumbered the rows while the texts were encoded, so they are looked up only now.
-                rows, first = self._rows(), len(self) + len(self._removed)
+                rows = self._rows_by_id()
+                first = len(self) + len(self._removed)
                 self._removed += [rows[id] for id in taken]
                 rows.update((id, first + place) for id, place in new.items())
                 self._batches.append(batch)
                 self._added += len(entries)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> None:
-        """If any of the ids is not in the index, nothing is removed."""
+        """Remove texts. If any of the ids is not in the index, that is an error and nothing is removed.
+
+        Args:
+            ids: One id, or several.
+
+        Example:
+            >>> index = polysim.Index("bm25")
+            >>> index.add(["Opening hours", "Returns"], ids=["a", "b"])
+            >>> index.remove("a")
+            >>> list(index)
+            ['b']
+        """
         listed = dict.fromkeys(map(as_id, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
         with self._change_lock, self._state_lock:
-            rows = self._rows()
+            rows = self._rows_by_id()
             if missing := [id for id in listed if id not in rows]:
                 raise PolysimError(f"The index has no id {excerpt(missing[0])}, so nothing was removed. Check the ids.")
             self._removed += [rows.pop(id) for id in listed]
 
     def search(self, query: str, k: int = 10, *, probes: int | None = None) -> list[Hit]:
-        """Up to `k` hits, best first. `probes` is how many clusters an approximate index looks in."""
+        """Find the texts that best answer a query.
+
+        Args:
+            query: What to search for.
+            k: The most hits to return.
+            probes: How many clusters an approximate index looks in. More is slower and misses less.
+
+        Returns:
+            Up to `k` hits, best first.
+
+        Example:
+            >>> index = polysim.Index("bm25")
+            >>> index.add(["Opening hours", "Returns"])
+            >>> index.search("hours", k=1)[0].text
+            'Opening hours'
+        """
         if not isinstance(query, str):
             raise PolysimError(f"A query is a string, not {type(query).__name__}. For many queries, use search_each.")
         return self.search_each([query], k, probes=probes, progress=False)[0]
@@ -156,11 +220,27 @@ class Index:
     def search_each(
         self, queries: Iterable[str], k: int = 10, *, probes: int | None = None, progress: bool | None = None
     ) -> list[list[Hit]]:
-        """The hits of each query. A batch is many times faster than its queries one by one."""
+        """Search for many queries at once, which is many times faster than one by one.
+
+        Args:
+            queries: What to search for.
+            k: The most hits to return for each query.
+            probes: As for `search`.
+            progress: Whether to report on standard error; by default, only if that is a terminal.
+
+        Returns:
+            For each query, up to `k` hits, best first.
+
+        Example:
+            >>> index = polysim.Index("bm25")
+            >>> index.add(["Opening hours", "Returns"])
+            >>> [hits[0].id for hits in index.search_each(["returns", "hours"])]
+            [1, 0]
+        """
         check_count("k", k)
         check_count("probes", 1 if probes is None else probes)
         asked = list_texts(queries)
-        parts = self._parts() if asked else {}
+        parts = self._snapshot() if asked else {}
         size = len(parts["entries"]) if parts else 0
         if not size:
             if asked:
@@ -171,14 +251,12 @@ class Index:
         with Progress("searching", "queries", len(asked), verbose=progress) as bar:
             best = self._retriever.search(parts, asked, min(k, size), probes, bar.advance)
         found = parts["entries"].read(np.unique(best.rows[best.rows >= 0]))
-        return [
-            [
-                Hit(found[row][0], score, found[row][1], found[row][2])
-                for row, score in zip(*hits, strict=True)
-                if row >= 0
-            ]
-            for hits in zip(best.rows.tolist(), best.scores.tolist(), strict=True)
-        ]
+
+        def hits(rows: list[int], scores: list[float]) -> list[Hit]:
+            scored = zip(map(found.get, rows), scores, strict=True)  # the row -1 has no entry
+            return [Hit(entry.id, score, entry.text, entry.columns) for entry, score in scored if entry]
+
+        return list(map(hits, best.rows.tolist(), best.scores.tolist()))
 
     def save(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write the index and its model to a folder, replacing an earlier index there only once this one is whole.
@@ -187,6 +265,11 @@ class Index:
             folder: A new or empty folder, or one that holds an index.
             overwrite: Save even if someone else has saved to `folder` since this index was opened from it or
                 last saved to it. Without it that is an error, because their changes would be lost.
+
+        Example:
+            >>> index = polysim.Index("bm25")
+            >>> index.add(["Opening hours"])
+            >>> index.save("faq")
         """
         # The rows are read under the folder's lock, so that of two threads the later one saves the later rows.
         with persistence.locked(folder, persistence.INDEX):
@@ -204,7 +287,18 @@ class Index:
     def open(cls, folder: StrPath, *, tokenizer: TokenizerLike | None = None, model: ModelLike | None = None) -> Self:
         """Open a saved index, memory-mapped. Changes stay in memory until `save`.
 
-        `tokenizer` takes the place of one that is gone, and `model` names a transformer that is not in the cache.
+        Args:
+            folder: A folder that holds an index.
+            tokenizer: Takes the place of one that is gone or has changed.
+            model: The index's transformer, if it is not in the local cache.
+
+        Returns:
+            The index.
+
+        Example:
+            >>> polysim.Index("bm25").save("faq")
+            >>> polysim.Index.open("faq")
+            <Index of 0 texts>
         """
         saved = persistence.load(folder, persistence.INDEX)
         with persistence.reporting_damage(folder):
@@ -214,19 +308,15 @@ class Index:
                 )
             size, added = get_count(saved.settings, "rows"), get_count(saved.settings, "added")
             retriever = retriever_from_saved(saved.part("retriever"), tokenizer, model)
-            parts = {
-                name: _PART_TYPES[name].from_saved(saved.part(name))
-                for name in ("entries", *retriever.part_names)
-                if size
-            }
+            names = ["entries", *retriever.part_names] if size else []
+            parts = {name: _PART_TYPES[name].from_saved(saved.part(name)) for name in names}
             if any(len(part) != size for part in parts.values()):
                 raise DamageError("its parts differ in size")
             if "vectors" in parts:
                 retriever.check_fit(parts)  # type: ignore[union-attr]
         index = cls.__new__(cls)
-        index._begin(
-            retriever, [parts] if size else [], added, persistence.KnownVersions().updated(folder, saved.version)
-        )
+        versions = persistence.KnownVersions().updated(folder, saved.version)
+        index.__setstate__((retriever, [parts] if size else [], added, versions))
         return index
 
     @classmethod
@@ -242,6 +332,16 @@ class Index:
             folder: A folder that holds an index.
             tokenizer: As for `open`.
             model: As for `open`.
+
+        Returns:
+            A context manager that gives the index.
+
+        Example:
+            >>> polysim.Index("bm25").save("faq")
+            >>> with polysim.Index.edit("faq") as index:
+            ...     index.add(["Opening hours"])
+            >>> len(polysim.Index.open("faq"))
+            1
         """
         persistence.check_is_saved(folder, persistence.INDEX)
         with persistence.locked(folder, persistence.INDEX):
@@ -249,31 +349,19 @@ class Index:
             yield index
             index.save(folder)
 
-    def _begin(
-        self, retriever: Retriever, batches: list[Parts], added: int, versions: persistence.KnownVersions
-    ) -> None:
-        self._retriever, self._batches, self._added = retriever, batches, added
-        self._versions = versions
-        self._removed: list[int] = []
-        self._row_of_id: dict[str, int] | None = None
-        # The state lock guards the fields above, and is never held while texts are encoded or searched.
-        self._state_lock: threading.RLock = threading.RLock()
-        # The change lock is held for a whole `add` or `remove`, so the ids that it has checked stay as they are.
-        self._change_lock: threading.RLock = threading.RLock()
-
     def _to_saved(self) -> Saved:
         with self._state_lock:
             saved = Saved(persistence.INDEX, {"added": self._added, "rows": len(self)})
-            parts = self._parts() if len(self) else {}
+            parts = self._snapshot() if len(self) else {}
         if "clusters" in parts:
-            parts["clusters"].settle(parts["vectors"].rows)
+            parts["clusters"].assign(parts["vectors"].rows)
         saved.add_part("retriever", retriever_to_saved(self._retriever))
         for name, part in parts.items():
             saved.add_part(name, part.to_saved())
         return saved
 
-    def _parts(self) -> Parts:
-        """A snapshot of the rows, which later changes leave as it is. It is empty if nothing was ever added.
+    def _snapshot(self) -> Parts:
+        """Return the parts as they are now, which later changes leave alone, or {} if nothing was ever added.
 
         Additions and removals are carried out only here, so that many cost little more than one.
         """
@@ -286,17 +374,20 @@ class Index:
             if self._removed:
                 kept = np.delete(np.arange(len(parts["entries"])), self._removed)
                 parts = {name: part.take(kept) for name, part in parts.items()}
-                self._row_of_id = dict(zip(sorted(self._rows(), key=self._rows().__getitem__), count()))
+                old_rows = self._rows_by_id()
+                self._row_of_id = dict(zip(sorted(old_rows, key=old_rows.__getitem__), count()))
             self._batches, self._removed = [parts], []
             return parts
 
-    def _rows(self) -> dict[str, int]:
+    def _rows_by_id(self) -> dict[str, int]:
+        """Return the row of each id. It is built on first use, since searching does not need it."""
         with self._state_lock:
             if self._row_of_id is None:
                 self._row_of_id = dict(zip(map(str, self), count()))
             return self._row_of_id
 
-    def _entries(self, texts: Any, ids: Any, columns: Any) -> list[Entry]:
+    def _make_entries(self, texts: Any, ids: Any, columns: Any) -> list[Entry]:
+        """Check the arguments of `add`, fill in those that were left out, and make an entry for each text."""
         texts = list(as_many(texts))
         if texts and all(isinstance(text, Record) for text in texts):
             ids = [record.id for record in texts] if ids is None else ids
@@ -304,7 +395,7 @@ class Index:
             texts = [record.text for record in texts]
         texts = list_texts(texts)
         if ids is None:
-            taken = self._rows()
+            taken = self._rows_by_id()
             ids = islice((number for number in count(self._added) if str(number) not in taken), len(texts))
         if isinstance(ids, str) or not isinstance(ids, Iterable):
             raise PolysimError("ids is a list, with a string or a whole number for each text.")

@@ -16,12 +16,18 @@ from polysim.models.vectorizers.bag_of_words import inverse_frequencies
 from polysim.persistence import Saved
 from polysim.persistence.validation import get_list
 
-_POSTINGS_AT_A_TIME = 1 << 19  # which then stay in the CPU's cache
+_POSTINGS_AT_A_TIME = 1 << 19  # this many stay in the CPU's cache
 
 
 @dataclass(frozen=True)
 class Postings:
-    """`counts` has a row for each of `tokens` and a column for each text."""
+    """How often each token is in each text.
+
+    Attributes:
+        tokens: The distinct tokens.
+        counts: A row for each token and a column for each text.
+        lengths: How many tokens each text has.
+    """
 
     tokens: list[str]
     counts: csr_array
@@ -34,37 +40,38 @@ class Postings:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def bm25(self, queries: TokenIds, k1: float, b: float, *, as_share: bool = False) -> "Matcher":
-        """Lucene's BM25; `as_share` divides it by the most that the query could score."""
+    def bm25(self, queries: TokenIds, k1: float, b: float, *, as_share: bool = False) -> "QueryScorer":
+        """Score queries by Lucene's BM25. With `as_share`, divide by the most that the query could score."""
         table, weights = self._rows_of(queries), count_tokens(queries.rows, len(queries.tokens))
-        texts_with = np.diff(table.indptr)
+        document_counts = np.diff(table.indptr)
         damping = (k1 * (1 - b + b * self.lengths / max(self.lengths.mean(), 1e-9))).astype(np.float32)
         table.data /= table.data + damping[table.indices]
-        weights.data *= np.log1p((len(self) - texts_with + 0.5) / (texts_with + 0.5))[weights.indices]
+        weights.data *= np.log1p((len(self) - document_counts + 0.5) / (document_counts + 0.5))[weights.indices]
         if as_share:
             weights.data /= weights.sum(axis=1).repeat(np.diff(weights.indptr))
-        return Matcher(weights, table)
+        return QueryScorer(weights, table)
 
-    def presence(self, queries: TokenIds) -> "Matcher":
-        """The share of a query's tokens that a text has."""
+    def presence(self, queries: TokenIds) -> "QueryScorer":
+        """Score queries by the share of their tokens that a text has."""
         weights = count_tokens(queries.rows, len(queries.tokens))
         weights.data /= queries.rows.lengths.repeat(np.diff(weights.indptr))
-        return Matcher(weights, self._rows_of(queries).sign())
+        return QueryScorer(weights, self._rows_of(queries).sign())
 
-    def cosine(self, queries: TokenIds, with_idf: bool) -> "Matcher":
-        """What a TfidfVectorizer or a BowVectorizer that was fitted on these texts would give."""
+    def cosine(self, queries: TokenIds, with_idf: bool) -> "QueryScorer":
+        """Score queries as a TfidfVectorizer, or without idf a BowVectorizer, that was fitted on these texts would."""
         table, weights = self._rows_of(queries), count_tokens(queries.rows, len(queries.tokens))
-        texts_with = np.diff(table.indptr)
-        idf = (inverse_frequencies(texts_with, len(self)) if with_idf else 1) * (texts_with > 0)
-        table.data *= idf.repeat(texts_with) / (self._tfidf_norms if with_idf else self._bow_norms)[table.indices]
+        document_counts = np.diff(table.indptr)
+        idf = (inverse_frequencies(document_counts, len(self)) if with_idf else 1) * (document_counts > 0)
+        table.data *= idf.repeat(document_counts) / (self._tfidf_norms if with_idf else self._bow_norms)[table.indices]
         weights.data *= idf[weights.indices]
         weights.data /= np.maximum(np.sqrt(weights.power(2).sum(axis=1)), 1).repeat(np.diff(weights.indptr))
-        return Matcher(weights, table)
+        return QueryScorer(weights, table)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         tokens = list(dict.fromkeys(chain.from_iterable(part.tokens for part in parts)))
-        index, blocks = dict(zip(tokens, range(len(tokens)), strict=True)), []
+        index = dict(zip(tokens, range(len(tokens)), strict=True))
+        blocks = []
         for part in parts:
             by_text = part.counts.tocsc()
             rows = np.fromiter(map(index.__getitem__, part.tokens), np.int32, len(part.tokens))[by_text.indices]
@@ -72,7 +79,7 @@ class Postings:
         return cls(tokens, hstack(blocks, "csc").tocsr(), np.concatenate([part.lengths for part in parts]))
 
     def take(self, rows: Ints) -> Self:
-        """Tokens that only the other texts had go too, so that nothing of a removed text is saved."""
+        """Keep only these texts and the tokens that they have, so that nothing of a removed text is saved."""
         counts = self.counts[:, rows]
         used = np.flatnonzero(np.diff(counts.indptr))
         return type(self)([self.tokens[token] for token in used.tolist()], counts[used], self.lengths[rows])
@@ -100,11 +107,11 @@ class Postings:
         return np.sqrt(idf**2 @ self._squared_counts())  # type: ignore[no-any-return]
 
     def _squared_counts(self) -> csr_array:
-        """SciPy's `power` may sort the matrix in place, while other threads read it."""
+        """Square the counts. SciPy's `power` is avoided, since it may sort the matrix while other threads read it."""
         return csr_array((self.counts.data**2, self.counts.indices, self.counts.indptr), shape=self.counts.shape)
 
     def _rows_of(self, queries: TokenIds) -> csr_array:
-        """A copy of the row of each of the queries' tokens; an empty one for a token that no text has."""
+        """Copy the row of each of the queries' tokens. A token that no text has gets an empty row."""
         numbers = queries.numbers_in(self._index)
         found = self.counts[numbers[numbers >= 0]]
         offsets = found.indptr[np.concatenate([[0], (numbers >= 0).cumsum()])]
@@ -112,15 +119,20 @@ class Postings:
 
 
 @dataclass(frozen=True)
-class Matcher:
+class QueryScorer:
     """Scores queries against every text: `weights` is queries x tokens, and `table` tokens x texts."""
 
     weights: csr_array
     table: csr_array
 
     def __call__(self, queries: slice, texts: slice = slice(None)) -> Floats:
-        """SciPy's sparse product is slower than this: list each query's postings in one row, and add up repeats."""
-        weights, sizes = self.weights[queries], np.diff(self.table.indptr)
+        """Return `weights[queries] @ table[:, texts]` as a dense matrix.
+
+        Each query's weighted postings are listed in one sparse row, whose repeated columns `toarray` adds up. That is
+        faster than SciPy's sparse product.
+        """
+        weights = self.weights[queries]
+        sizes = np.diff(self.table.indptr)
         scores = np.empty((weights.shape[0], self.table.shape[1]), np.float32)
         ends = np.concatenate([[0], sizes[weights.indices].cumsum()])[weights.indptr]
         edges = np.union1d(ends.searchsorted(np.arange(0, ends[-1], _POSTINGS_AT_A_TIME)), [0, len(scores)])

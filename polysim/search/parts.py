@@ -1,6 +1,6 @@
-"""What an index keeps of its texts. Every part has a row for each, and can be joined, thinned and saved.
+"""The interface of the parts that an index keeps, such as its postings and its vectors. Each has a row for each text.
 
-Joining and thinning make a new part and leave the old one as it was, since other threads may be searching it.
+`join` and `take` make a new part and leave the old one as it was, since other threads may be searching it.
 """
 
 from collections.abc import Sequence
@@ -14,9 +14,11 @@ class Part(Protocol):
     def __len__(self) -> int: ...
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self: ...
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Return one part with the rows of all of these, in order."""
 
-    def take(self, rows: Ints) -> Self: ...
+    def take(self, rows: Ints) -> Self:
+        """Return a part with only these rows."""
 
     def to_saved(self) -> Saved: ...
 

@@ -308,6 +308,6 @@ def test_limits(tmp_path, monkeypatch):
         with pytest.raises(PolysimError, match=r"GB of memory\. Lower vector_size"):
             pairs = [(f"a{number} b", f"c{number} d") for number in range(9999)]
             polysim.train(pairs if method == "pairs" else map(" ".join, pairs), method, vector_size=65_536)
-    monkeypatch.setattr("polysim.io.files.LONGEST_LINE", 99)
+    monkeypatch.setattr("polysim.io.decoding.LONGEST_LINE", 99)
     with pytest.raises(PolysimError, match="line 2 has over 99 characters"):
         list(read_records(write_rows(tmp_path / "long.txt", [["x"], ["x" * 100]])))

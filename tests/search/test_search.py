@@ -148,7 +148,7 @@ def test_an_index_keeps_its_own_model_and_is_mapped(pairs_model, tmp_path):
     polysim.train(MIXED, "bow").save(tmp_path / "model")
     opened = Index.open(tmp_path / "index")
     assert opened.search_each(QUERIES) == index.search_each(QUERIES)
-    parts = opened._parts()
+    parts = opened._snapshot()
     assert not parts["vectors"].rows.flags.writeable
     assert not parts["words"].counts.indices.flags.writeable
     for attempt, message in (
