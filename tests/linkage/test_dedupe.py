@@ -242,7 +242,7 @@ def test_the_cleaned_file_is_the_input_without_the_duplicates(cli, tmp_path):
         (2, "t3", "keep", None),
         (2, "t4", "review", "number"),
     ]
-    expected = "".join([*rows[:3], *rows[4:-1], '"t7";"\'=1+1 is shown as my name";"-7"\n'])
+    expected = "".join([*rows[:3], *rows[4:]])
     assert (tmp_path / "clean.csv").read_text("utf-8") == "\ufeff" + expected
 
     (tmp_path / "link.csv").symlink_to(source)

@@ -233,12 +233,12 @@ def test_searching_loads_neither_torch_nor_numba(tmp_path):
 
 
 def test_evaluating_retrieval(cli, tmp_path):
-    corpus = write_rows(tmp_path / "corpus.tsv", [("a", "red apple"), ("b", "red red car"), ("c", "green pear")])
+    corpus = write_rows(tmp_path / "corpus.tsv", [("x", "red apple"), ("y", "red red car"), ("z", "green pear")])
     queries = write_rows(
-        tmp_path / "queries.tsv", [("a", "the red"), ("a", "some fruit"), ("c", "green apple"), ("b", "green apple")]
+        tmp_path / "queries.tsv", [("x", "the red"), ("x", "some fruit"), ("z", "green apple"), ("y", "green apple")]
     )
     result = polysim.evaluate("retrieval", (corpus, queries), "bm25")
-    second = 1 / np.log2(3)  # "the red" finds a second; "green apple" finds c second, and never b
+    second = 1 / np.log2(3)  # "the red" finds x second; "green apple" finds z second, and never y
     assert result.scores == pytest.approx({"ndcg@10": (second + second / (1 + second)) / 3, "recall@10": 0.5})
     assert result.coverage == pytest.approx(2 / 3)
     records = json.loads(cli("evaluate", "retrieval", corpus, queries, "-m", "bm25", "-m", "hybrid", "--json").out)
@@ -252,7 +252,7 @@ def test_evaluating_retrieval(cli, tmp_path):
 )
 def test_every_format_version_opens_with_the_same_hits(folder):
     expected, index = json.loads((folder / "expected.json").read_bytes()), Index.open(folder)
-    for hits, then in zip(index.search_each(expected, 3), expected.values(), strict=True):
+    for hits, then in zip(index.search_each(list(expected), 3), expected.values(), strict=True):
         assert [list(hit) for hit in hits] == [[id, pytest.approx(score, abs=1e-5), *rest] for id, score, *rest in then]
     index.add(["one more"])
     assert index.search("one more")[0].text == "one more"
