@@ -233,12 +233,13 @@ def test_searching_loads_neither_torch_nor_numba(tmp_path):
 
 
 def test_evaluating_retrieval(cli, tmp_path):
-    corpus = write_rows(tmp_path / "corpus.tsv", [("x", "red apple"), ("y", "red red car"), ("z", "green pear")])
+    corpus = write_rows(tmp_path / "corpus.tsv", [("d1", "red apple"), ("d2", "red red car"), ("d3", "green pear")])
     queries = write_rows(
-        tmp_path / "queries.tsv", [("x", "the red"), ("x", "some fruit"), ("z", "green apple"), ("y", "green apple")]
+        tmp_path / "queries.tsv",
+        [("d1", "the red"), ("d1", "some fruit"), ("d3", "green apple"), ("d2", "green apple")],
     )
     result = polysim.evaluate("retrieval", (corpus, queries), "bm25")
-    second = 1 / np.log2(3)  # "the red" finds x second; "green apple" finds z second, and never y
+    second = 1 / np.log2(3)  # "the red" finds d1 second; "green apple" finds d3 second, and never d2
     assert result.scores == pytest.approx({"ndcg@10": (second + second / (1 + second)) / 3, "recall@10": 0.5})
     assert result.coverage == pytest.approx(2 / 3)
     records = json.loads(cli("evaluate", "retrieval", corpus, queries, "-m", "bm25", "-m", "hybrid", "--json").out)
