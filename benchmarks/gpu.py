@@ -14,9 +14,9 @@ import polysim
 from harness import parser, print_header, print_row, wikipedia, write_english, write_tokens
 from polysim.training.engine import runtime, trainer
 
-GENSIMS = {"sample": 1e-3, "alpha": 0.025}
+GENSIM_DEFAULTS = {"sample": 1e-3, "alpha": 0.025}
 ON_A_GPU = [
-    ("skipgram", GENSIMS),
+    ("skipgram", GENSIM_DEFAULTS),
     ("skipgram", {}),
     ("skipgram", {"vector_size": 300}),
     ("skipgram", {"hs": True}),
@@ -28,11 +28,13 @@ ON_A_GPU = [
 
 
 def measure(text: Path, data: Path, method: str, options: dict[str, object], device: str) -> list[object]:
-    """Millions of words a second in the training loop alone, and two scores."""
-    seconds, train = [], trainer.Trainer.train
+    """Return the speed of the training loop alone, in millions of words a second, and two scores of the model."""
+    seconds = []
+    train = trainer.Trainer.train
 
     def timed(*arguments: object) -> list[float]:
-        start, losses = time.perf_counter(), train(*arguments)
+        start = time.perf_counter()
+        losses = train(*arguments)
         seconds.append(time.perf_counter() - start)
         return losses
 
@@ -49,34 +51,29 @@ def measure(text: Path, data: Path, method: str, options: dict[str, object], dev
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--no-tests", action="store_true")
-    options, has_gpu = arguments.parse_args(), torch.cuda.is_available()
+    options = arguments.parse_args()
+    has_gpu = torch.cuda.is_available()
     if not options.no_tests:
-        subprocess.run(
-            [sys.executable, "-m", "pytest", "-q", Path(__file__).parents[1] / "tests" / "kernels" / "test_gpu.py"],
-            check=True,
-        )
-    batches = (
-        nullcontext()
-        if has_gpu
-        else patch.object(runtime, "running", lambda *_: nullcontext(runtime.Runtime(on_device=True)))
-    )
+        tests = Path(__file__).parents[1] / "tests" / "kernels" / "test_gpu.py"
+        subprocess.run([sys.executable, "-m", "pytest", "-q", tests], check=True)
+    batches_on_cpu = patch.object(runtime, "running", lambda job: nullcontext(runtime.Runtime(on_device=True)))
     with tempfile.TemporaryDirectory() as scratch:
         text = Path(scratch) / "text.txt"
-        write_english(options.data, text) if has_gpu else write_tokens(wikipedia(options.data, "en"), text, 4_000_000)
+        if has_gpu:
+            write_english(options.data, text)
+        else:
+            write_tokens(wikipedia(options.data, "en"), text, 4_000_000)
         name = torch.cuda.get_device_name() if has_gpu else "Batches in plain torch"
         print_header(
             "Method", "CPU, M words/s", "Analogies", "WordSim-353", f"{name}, M words/s", "Analogies", "WordSim-353"
         )
         for method, settings in ON_A_GPU if has_gpu else [("skipgram", {}), ("cbow", {})]:
             on_cpu = measure(text, options.data, method, settings, "cpu")
-            with batches:
-                if has_gpu:  # compiles the kernel for this shape
-                    polysim.train(
-                        text, method, tokenizer="whitespace", device="cuda", cache=text.parent, **settings, epochs=1
-                    )
-                print_row(
-                    [f"{method} {settings or ''}", *on_cpu, *measure(text, options.data, method, settings, "auto")]
-                )
+            if has_gpu:  # One untimed epoch compiles the kernel for this shape.
+                measure(text, options.data, method, settings | {"epochs": 1}, "cuda")
+            with nullcontext() if has_gpu else batches_on_cpu:
+                in_batches = measure(text, options.data, method, settings, "auto")
+            print_row([f"{method} {settings or ''}", *on_cpu, *in_batches])
 
 
 if __name__ == "__main__":

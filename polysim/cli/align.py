@@ -31,9 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--refine", type=int, default=2, metavar="N", help="rounds of refinement to try (default: 2)")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="chooses the held-out words (default: 1)")
     parser.add_argument(
-        "--labels",
-        metavar="|".join(LABEL_KINDS),
-        help="what a row has besides two words (default: told from the rows)",
+        "--labels", metavar="|".join(LABEL_KINDS), help="what a row has besides two words (default: told from the rows)"
     )
     arguments.add_file_options(parser)
     arguments.add_json(parser)

@@ -9,7 +9,8 @@ from polysim._utils.cores import is_first_rank
 from polysim.cli import arguments
 from polysim.cli.output import say
 from polysim.errors import PolysimError
-from polysim.training.options import METHODS, declared, every_option
+from polysim.training.method_table import METHODS
+from polysim.training.options import Options, declared, every_option
 from polysim.training.train import train
 
 
@@ -17,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=arguments.READABLE)
     arguments.add_model_output(parser)
     parser.add_argument("--method", metavar="NAME", help=f"{', '.join(METHODS)} (default: skipgram, or as --init)")
-    arguments.add_tokenizer(parser, _by_method({name: kind.default_tokenizer for name, kind in METHODS.items()}))
+    arguments.add_tokenizer(parser, _by_method({name: row.tokenizer for name, row in METHODS.items()}))
     arguments.add_file_options(parser)
     parser.add_argument(
         "--tags",
@@ -38,7 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, option in every_option().items():
         defaults = {method: _default(method, name) for method in METHODS if name in declared(method)}
         only = f"{', '.join(defaults)}: " if 2 * len(defaults) <= len(METHODS) else ""
-        flag, about = f"--{name.replace('_', '-')}", f"{only}{option.help} (default: {_by_method(defaults)})"
+        flag = f"--{name.replace('_', '-')}"
+        about = f"{only}{option.help} (default: {_by_method(defaults)})"
         if option.type is bool:
             group.add_argument(flag, action=BooleanOptionalAction, help=about)
         else:
@@ -48,9 +50,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     distributed = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ  # as torchrun sets them
-    saves, checkpoint = not distributed or is_first_rank(), options.output / persistence.CHECKPOINT
+    saves = not distributed or is_first_rank()
+    checkpoint = options.output / persistence.CHECKPOINT
     if saves:
-        persistence.check_destination(options.output)  # before the work, not after
+        persistence.check_destination(options.output)  # A bad folder is reported before hours of training.
     if options.cache and options.cache.resolve().is_relative_to(options.output.resolve()):
         raise PolysimError("The cache holds all of your text, and a model's folder gets passed on. Put it elsewhere.")
     model = train(
@@ -76,13 +79,15 @@ def run(options: Namespace) -> None:
 
 
 def _default(method: str, name: str) -> object:
-    value = getattr(METHODS[method], name)
+    """Return what the help shows as the default of a method's option."""
+    value = METHODS[method].defaults.get(name, getattr(Options, name))
     if isinstance(value, bool):
-        return "on" if value else "off"
-    return declared(method)[name].when_unset if value is None else value
+        value = "on" if value else "off"
+    return declared(method)[name].when_unset or value
 
 
 def _by_method(defaults: dict[str, object]) -> str:
+    """Describe a default that differs between methods, the commonest first, as in "5; for glove, 15"."""
     methods: dict[object, list[str]] = {}
     for method, value in defaults.items():
         methods.setdefault(value, []).append(method)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,22 @@ from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError, check_number, notify
 from polysim.persistence.validation import check_names, get, get_count, get_list
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 _FREE_TO_CHANGE = ("workers", "device", "merge_every")
-_WORTH_SAVING = 60  # seconds of work
+_WORTH_SAVING = 60  # seconds of unsaved work that earn a checkpoint at the end of a run
 
 
 class Checkpoints:
-    """Does nothing with no `folder`. `described` is the options and the tokenizer, which a resumed run must share."""
+    """Keeps the checkpoint of one run.
+
+    Args:
+        folder: Where the checkpoint goes. With None, nothing is ever saved.
+        every: The seconds between checkpoints.
+        resume: Whether to go on from a checkpoint in the folder. With None, finding one is an error.
+        described: The options and the tokenizer, which a resumed run must share.
+    """
 
     def __init__(
         self,
@@ -33,11 +43,12 @@ class Checkpoints:
         described: dict[str, Any] | None = None,
     ) -> None:
         check_number("checkpoint_every", every, 0, 1e9)
-        self._folder, self._every = None if folder is None else Path(folder), every
+        self._folder = None if folder is None else Path(folder)
+        self._every = every
         self._described = {name: value for name, value in (described or {}).items() if name not in _FREE_TO_CHANGE}
         self._saved: persistence.Saved | None = None
         self._signal: int | None = None
-        self._last = time.monotonic()
+        self._last_saved = time.monotonic()
         if self._folder is None:
             if resume:
                 raise PolysimError("resume needs the folder of the checkpoint. Give it as checkpoint.")
@@ -64,41 +75,48 @@ class Checkpoints:
         return self._signal is not None
 
     def is_due(self, *, is_last: bool = False) -> bool:
-        """After the last step, much work is saved in any case, since saving the model may yet fail or be killed."""
-        every = min(self._every, _WORTH_SAVING) if is_last else self._every
-        return self._folder is not None and (self.is_stopping or time.monotonic() - self._last >= every)
+        """Return whether it is time to save.
 
-    def restore(
-        self, corpus: Callable[[], str], shapes: dict[str, Any], start: dict[str, Any]
-    ) -> persistence.Saved | None:
-        """The state to go on from, if any.
+        After the last step that time comes sooner, because saving the model may yet fail or be killed.
+        """
+        every = min(self._every, _WORTH_SAVING) if is_last else self._every
+        return self._folder is not None and (self.is_stopping or time.monotonic() - self._last_saved >= every)
+
+    def restore(self, corpus: Callable[[], str], tables: dict[str, "Tensor"], start: dict[str, Any]) -> dict[str, Any]:
+        """Copy the checkpoint into the tables and return its position, or return `start` if there is none to resume.
 
         Args:
             corpus: Gives a digest of the data.
-            shapes: The shape of each array.
+            tables: The tensors that training changes, by name.
             start: The position of a run that has not begun. The saved position must have the same fields.
         """
-        self._corpus, saved = corpus, self._saved
+        import torch
+
+        self._corpus = corpus
+        saved = self._saved
         if saved is None:
-            return None
+            return start
         with persistence.reporting_damage(str(self._folder)):
             if get(saved.settings, "corpus", str) != corpus():
                 raise PolysimError(
                     f"The checkpoint in {self._folder} was made from another corpus. Give the same files in the same "
                     "order, or start again with --no-resume."
                 )
-            if {name: array.shape for name, array in saved.arrays.items()} != {
-                name: tuple(shape) for name, shape in shapes.items()
-            }:
+            shapes = {name: tuple(table.shape) for name, table in tables.items()}
+            if {name: array.shape for name, array in saved.arrays.items()} != shapes:
                 raise DamageError("its tables are of other sizes")
-            _check_position(get(saved.settings, "position", dict), start)
+            position: dict[str, Any] = get(saved.settings, "position", dict)
+            _check_position(position, start)
+        for name, table in tables.items():
+            table.copy_(torch.tensor(saved.arrays[name]))
         self._saved = None
-        return saved
+        return position
 
-    def save(self, position: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        """One that fails does not end the run, and leaves the one before it whole."""
+    def save(self, position: dict[str, Any], tables: dict[str, "Tensor"]) -> None:
+        """Write a checkpoint. If that fails, the run goes on with a notice, and the previous checkpoint stays whole."""
         assert self._folder
         settings = {"options": self._described, "corpus": self._corpus(), "position": position}
+        arrays = {name: table.cpu().numpy() for name, table in tables.items()}
         try:
             persistence.save(self._folder, persistence.Saved(persistence.CHECKPOINT, settings, arrays=arrays))
         except PolysimError as error:
@@ -106,11 +124,15 @@ class Checkpoints:
         else:
             if self.is_stopping:
                 print(f"Saved a checkpoint in {self._folder}. To go on, run the same with --resume.", file=sys.stderr)
-        self._last = time.monotonic()
+        self._last_saved = time.monotonic()
 
     @contextmanager
     def watching(self, always: bool = False) -> Iterator[None]:
-        """Holds back a first Ctrl-C or SIGTERM until the block ends, which it should once `is_stopping`."""
+        """Hold back a first Ctrl-C or SIGTERM until the block ends, so that a checkpoint can be saved.
+
+        The block should end soon after `is_stopping` turns true. With `always`, for distributed runs, every signal is
+        held back, even if this process keeps no checkpoints.
+        """
         if not (self._folder or always) or threading.current_thread() is not threading.main_thread():
             yield
             return
@@ -122,42 +144,39 @@ class Checkpoints:
 
         def hold(number: int, _: object) -> None:
             self._signal = number
-            if not always:  # torchrun passes on a Ctrl-C that its ranks have had already
+            if not always:  # Under torchrun, a rank gets one Ctrl-C twice: from the terminal and from torchrun.
                 let_through()
 
         for number, handler in before.items():
             signal.signal(number, handler if handler == signal.SIG_IGN else hold)
-        self._last = time.monotonic()
+        self._last_saved = time.monotonic()
         try:
             yield
         finally:
             let_through()
         if self._signal is not None:
             signal.raise_signal(self._signal)
-            raise KeyboardInterrupt  # the program's own handler came back, and the model is not finished
+            raise KeyboardInterrupt  # The program's own handler has returned, but the model is not finished.
 
     def stop(self) -> None:
-        """As if SIGTERM had come: another rank has had it."""
+        """Act as if SIGTERM had come, because another rank has had a signal."""
         self._signal = self._signal or signal.SIGTERM
 
     def _check_options(self, saved: persistence.Saved) -> None:
+        """Raise a PolysimError that names the first option which differs from the checkpoint's."""
         with persistence.reporting_damage(str(self._folder)):
-            then = get(saved.settings, "options", dict)
-        changed = [
-            name
-            for name in {**then, **self._described}
-            if persistence.to_json(then.get(name)) != persistence.to_json(self._described.get(name))
-        ]
-        if changed:
-            name = changed[0]
-            was, now = ("unset" if options.get(name) is None else options[name] for options in (then, self._described))
-            raise PolysimError(
-                f"The checkpoint in {self._folder} was made with {name} {was}, and now it is {now}. Give the same "
-                "options, or start again with --no-resume."
-            )
+            earlier = get(saved.settings, "options", dict)
+        for name in earlier | self._described:
+            was, now = earlier.get(name), self._described.get(name)
+            if persistence.to_json(was) != persistence.to_json(now):
+                raise PolysimError(
+                    f"The checkpoint in {self._folder} was made with {name} {'unset' if was is None else was}, and now "
+                    f"it is {'unset' if now is None else now}. Give the same options, or start again with --no-resume."
+                )
 
 
 def _check_position(position: dict[str, Any], start: dict[str, Any]) -> None:
+    """Raise a DamageError unless a saved position has the fields of `start`, with values of the same kinds."""
     check_names(position, start)
     for name, value in start.items():
         if isinstance(value, list):
@@ -169,6 +188,7 @@ def _check_position(position: dict[str, Any], start: dict[str, Any]) -> None:
 
 
 def digest(*parts: NDArray[Any] | list[str]) -> str:
+    """Return a hash of some arrays and lists of words, by which a checkpoint knows its corpus."""
     hashed = hashlib.sha256()
     for part in parts:
         hashed.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else persistence.to_json(part))

@@ -245,12 +245,12 @@ def test_held_out_scores_do_not_come_from_training_on_those_pairs(pairs_model):
 
 def test_held_out_pairs_share_no_text_where_that_can_be():
     triplets = [(f"q{n}", f"p{n}", f"n{n // 2}") for n in range(100)]
-    split = Split.of(collect(triplets, labels="triplets"), None, 1)
+    split = Split.of(collect(triplets, labels="triplets"), 0.1, 1)
     assert not split.shares_texts
     assert len(split.test.labelled) == 20 == 200 - len(split.training.labelled)
     assert not np.intersect1d(split.test.distinct_pairs(), split.training.distinct_pairs()).size
 
-    split = Split.of(collect([(f"question {n}", f"answer {n % 3}") for n in range(100)] * 2), None, 1)
+    split = Split.of(collect([(f"question {n}", f"answer {n % 3}") for n in range(100)] * 2), 0.1, 1)
     assert split.shares_texts
     assert not set(matches(split.test)) & set(matches(split.training))
     assert len(split.test.pairs) == 20

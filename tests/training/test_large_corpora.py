@@ -31,8 +31,8 @@ def small_pieces(monkeypatch):
 
 
 def read(texts, tokenizer, **options):
-    options = make_options("skipgram", options)
-    with preprocessing.spooled(texts, polysim.get_tokenizer(tokenizer), options, None, False) as token_cache:
+    options = make_options("skipgram", {"min_count": 1} | options)
+    with preprocessing.tokenized(texts, polysim.get_tokenizer(tokenizer), options, None, False) as token_cache:
         return vocabulary.Vocabulary.of(token_cache, options)
 
 

@@ -13,8 +13,8 @@ from polysim._utils.types import Floats
 from polysim.errors import PolysimError
 from polysim.kernels.sgd.replicas import CURVATURE, fair_shares
 
-FULL_MERGE_EVERY = 8  # merges; the others send only the busiest rows
-_BUSY_SHARE, _FEWEST_BUSY = 0.05, 5000  # of the rows
+FULL_MERGE_EVERY = 8  # One merge in this many sends whole tables, and the others send only the busiest rows.
+_BUSY_SHARE, _FEWEST_BUSY = 0.05, 5000  # the share of the rows that count as busy, and their least number
 _ROWS_AT_A_TIME = 1 << 16
 
 
@@ -25,13 +25,14 @@ class ProcessGroup:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
 
     def gather(self, value: Any) -> list[Any]:
-        """Every rank's value."""
+        """Return the value that each rank passed, in the order of the ranks."""
         values = [None] * self.size
         with _reporting_loss_of_rank():
             distributed.all_gather_object(values, value)
         return values
 
     def copy_from_first(self, tables: Sequence[torch.Tensor]) -> None:
+        """Overwrite the tables of every rank with those of the first."""
         for table in tables:
             for rows in torch.split(table, _ROWS_AT_A_TIME):
                 packed = rows.contiguous()
@@ -42,6 +43,7 @@ class ProcessGroup:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[ProcessGroup]:
+    """Join the other ranks for the length of the block. A group that the caller has set up is used as it is."""
     if distributed.is_initialized():
         yield ProcessGroup()
         return
@@ -57,7 +59,7 @@ def joined(device: torch.device) -> Iterator[ProcessGroup]:
 
 
 class TableSynchronizer:
-    """Keeps one table alike on all ranks. `scores` is how many each row takes part in, for each sample."""
+    """Keeps one table alike on all ranks. `scores` is that of the table's `RowLoad`."""
 
     def __init__(self, table: torch.Tensor, scores: Floats) -> None:
         self._table, self._agreed = table, table.clone()
@@ -68,7 +70,10 @@ class TableSynchronizer:
         self._rest_effort = 0.0
 
     def merge(self, effort: float, whole: bool) -> None:
-        """`effort` is one rank's samples since the last merge, times the rate."""
+        """Combine the ranks' changes to the busiest rows or, if `whole`, to all rows.
+
+        `effort` is the number of samples that one rank has trained on since the last merge, times the learning rate.
+        """
         self._rest_effort += effort
         self._merge_rows(0, self._busy, effort)
         if whole:
@@ -76,21 +81,26 @@ class TableSynchronizer:
             self._rest_effort = 0.0
 
     def _merge_rows(self, first: int, last: int, effort: float) -> None:
+        """Add up the ranks' changes, damped so that a row which they all corrected does not overshoot."""
         for start in range(first, last, _ROWS_AT_A_TIME):
             rows = slice(start, min(start + _ROWS_AT_A_TIME, last))
             change = self._table[rows] - self._agreed[rows]
+            # Once summed, the extra column counts the ranks that changed each row.
             totals = torch.cat([change, change.any(dim=1, keepdim=True)], dim=1)
             with _reporting_loss_of_rank():
                 distributed.all_reduce(totals)
-            touched, pulls = totals[:, -1].clamp(min=1), (effort * self._curvatures[rows]).clamp(min=1e-12)
-            shares = fair_shares(pulls, touched, torch.expm1)
+            pulls = (effort * self._curvatures[rows]).clamp(min=1e-12)
+            shares = fair_shares(pulls, totals[:, -1].clamp(min=1), torch.expm1)
             self._agreed[rows] += shares[:, None] * totals[:, :-1]
             self._table[rows] = self._agreed[rows]
 
 
 @contextmanager
 def _reporting_loss_of_rank() -> Iterator[None]:
-    """For one collective call and nothing else, since Gloo reports a lost connection as a plain RuntimeError."""
+    """Turn a lost connection into a PolysimError.
+
+    Wrap only one collective call in this, because Gloo reports the loss as a plain RuntimeError.
+    """
     try:
         yield
     except RuntimeError as error:

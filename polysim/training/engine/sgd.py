@@ -15,38 +15,45 @@ from polysim.kernels.sgd import cpu, reference
 from polysim.kernels.sgd.replicas import CURVATURE, Replica
 from polysim.kernels.sgd.samples import DeviceSamples, Samples
 
-_BATCH_CURVATURE = 0.5  # higher than for threads, since a batch has no small steps in between
-_REPLICA_BYTES = 1 << 21  # of each table, for each thread
-_REPLICA_UPDATES = 500  # times threads squared: the occurrences in a run that make copying a row harmless
-_MEASURED_SAMPLES = 100_000  # of an epoch, for its loss
+_BATCH_CURVATURE = 0.5  # This is higher than for threads, because a batch has no small steps in between.
+_REPLICA_BYTES = 1 << 21  # the most that each thread copies of each table
+# Threads keep their own copies of a row only if it occurs this often in a run, times the square of their number.
+_REPLICA_UPDATES = 500
+_MEASURED_SAMPLES = 100_000  # samples of an epoch from which its loss is estimated
 _LARGEST_BATCH = 2048  # about as many programs as an H100 runs at once
-_FEWEST_BATCHES = 4000  # in a run, or the busiest rows would get too few steps
+_FEWEST_BATCHES = 4000  # With fewer in a run, the busiest rows would get too few steps.
 
 
 class RowLoad(NamedTuple):
-    """How busy each row of one table is expected to be. The busiest come first."""
+    """How busy each row of one table is expected to be. The busiest come first.
 
-    scores: Floats  # that it takes part in, for each sample
-    occurrences: Floats  # in the corpus; 0 for a row that threads should not copy
+    Attributes:
+        scores: The number of dot products that each row takes part in, on average, for each sample.
+        occurrences: How often each row occurs in the corpus, or 0 for a row that threads should not copy.
+    """
+
+    scores: Floats
+    occurrences: Floats
 
 
 class Step:
-    """Holds the tables. `apply` returns the summed loss and the number of scores that it measured."""
+    """Holds the input table and the output table, each with `spare_rows` at its end for the threads' copies."""
 
     threads = 1
 
     def __init__(
         self, loads: Sequence[RowLoad], vector_size: int, device: torch.device, spare_rows: Sequence[int] = (0, 0)
     ) -> None:
-        width, sizes = cpu.padded_width(vector_size), [len(table.scores) for table in loads]
+        width = cpu.padded_width(vector_size)
+        sizes = [len(load.scores) for load in loads]
         # The model that is made of them is a second copy.
         check_fits(f"Tables of {sum(sizes):,} x {vector_size:,}", 2 * 4 * width * sum(sizes), SMALLER_TABLES)
         self._tables = [allocate(rows + spare, width, device) for rows, spare in zip(sizes, spare_rows, strict=True)]
-        self.inputs, self.outputs = (
-            table[:rows, :vector_size] for table, rows in zip(self._tables, sizes, strict=True)
-        )
+        self.inputs = self._tables[0][: sizes[0], :vector_size]
+        self.outputs = self._tables[1][: sizes[1], :vector_size]
 
     def apply(self, samples: Any, rate: float) -> tuple[float, int]:
+        """Update the tables, and return the summed loss and the number of scores in that sum."""
         raise NotImplementedError
 
 
@@ -61,43 +68,46 @@ class DeviceStep(Step):
         self, loads: Sequence[RowLoad], vector_size: int, device: torch.device, run_samples: float, fused: bool
     ) -> None:
         super().__init__(loads, vector_size, device)
-        self.batch, self._fused = int(np.clip(run_samples / _FEWEST_BATCHES, 1, _LARGEST_BATCH)), fused
-        self._pulls = [
-            torch.tensor((_BATCH_CURVATURE * self.batch * table.scores).astype(np.float32), device=device)
-            for table in loads
-        ]
+        self.batch = int(np.clip(run_samples / _FEWEST_BATCHES, 1, _LARGEST_BATCH))
+        self._fused = fused
+        pulls = [_BATCH_CURVATURE * self.batch * load.scores for load in loads]
+        self._pulls = [torch.tensor(pull.astype(np.float32), device=device) for pull in pulls]
 
     def apply(self, samples: DeviceSamples, rate: float) -> tuple[float, int]:
-        first, second = (
-            -torch.expm1(-pulls) / pulls for pulls in ((rate * pulls).clamp(min=1e-4) for pulls in self._pulls)
-        )
+        input_pulls, output_pulls = ((rate * pulls).clamp(min=1e-4) for pulls in self._pulls)
+        damping = -torch.expm1(-input_pulls) / input_pulls, -torch.expm1(-output_pulls) / output_pulls
         # The tables go whole, with their padding, which is zero and stays so. Triton moves four numbers at a time
         # only if the width is a multiple of 16.
         inputs, outputs = self._tables
         if self._fused:
             from polysim.kernels.sgd import cuda
 
-            return cuda.update((inputs, outputs), samples, rate, (first, second), self.batch)
+            return cuda.update((inputs, outputs), samples, rate, damping, self.batch)
         count = len(samples.sample_bags) - 1
         steps = [
-            reference.update(
-                inputs, outputs, samples, start, min(start + self.batch, count), rate, damping=(first, second)
-            )
+            reference.update(inputs, outputs, samples, start, min(start + self.batch, count), rate, damping=damping)
             for start in range(0, count, self.batch)
         ]
         return float(sum(loss for loss, _ in steps)), sum(scores for _, scores in steps)
 
 
 class CpuStep(Step):
+    """Applies samples with the Numba kernel, from many threads at once and without locks.
+
+    Threads would fight over the cache lines of the busiest rows. So each works on its own copy of those, a `Replica`,
+    and merges it into the table after every span.
+    """
+
     def __init__(
         self, loads: Sequence[RowLoad], vector_size: int, threads: int, epochs: int, epoch_samples: float, spans: int
     ) -> None:
         most = _REPLICA_BYTES // (4 * cpu.padded_width(vector_size)) if threads > 1 else 0
-        pull = CURVATURE * epoch_samples / spans * threads / 2  # more threads need more damping
-        well_fed = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in loads]
-        self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(loads, well_fed, strict=True)]
+        pull = CURVATURE * epoch_samples / spans * threads / 2  # More threads need more damping.
+        frequent = [np.count_nonzero(epochs * table.occurrences >= _REPLICA_UPDATES * threads**2) for table in loads]
+        self._pulls = [pull * table.scores[: min(rows, most)] for table, rows in zip(loads, frequent, strict=True)]
         super().__init__(loads, vector_size, torch.device("cpu"), [threads * len(pulls) for pulls in self._pulls])
-        self.threads, self._loss_every = threads, 1 + int(epoch_samples) // _MEASURED_SAMPLES
+        self.threads = threads
+        self._loss_every = 1 + int(epoch_samples) // _MEASURED_SAMPLES
         self._thread_numbers = itertools.count(1)
         self._per_thread = threading.local()
         self._merging = threading.Lock()
@@ -114,6 +124,7 @@ class CpuStep(Step):
         return loss
 
     def _replicas(self) -> list[Replica]:
+        """Return this thread's copy of the busiest rows of each table, or no copies if no row is busy enough."""
         if any(map(len, self._pulls)) and not hasattr(self._per_thread, "replicas"):
             number = next(self._thread_numbers)
             self._per_thread.replicas = [

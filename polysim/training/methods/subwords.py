@@ -12,24 +12,23 @@ from polysim.errors import PolysimError
 from polysim.models.word.subwords import Ngrams, Subwords
 from polysim.models.word.word_vectors import WordVectors
 from polysim.training.engine.vocabulary import Vocabulary
-from polysim.training.options import SkipGramOptions
+from polysim.training.options import Options
 
 
 class SubwordRows:
-    """A word's vector is the mean of the rows in its `spellings`. The busiest rows come first."""
+    """Numbers the rows of words and n-grams, the busiest first. A word's vector is the mean of its `spellings`."""
 
-    def __init__(self, vocabulary: Vocabulary, options: SkipGramOptions, known: WordVectors | None) -> None:
+    def __init__(self, vocabulary: Vocabulary, options: Options, known: WordVectors | None) -> None:
         self._vocabulary, self._known = vocabulary, known
-        none = Subwords(
-            Ngrams(options.min_n, options.max_n), np.zeros(0, np.int64), np.zeros((0, options.vector_size), np.float32)
-        )
-        self._earlier = (known and known.subwords) or none
-        ngrams, words = self._earlier.ngrams, len(vocabulary.words)
+        no_vectors = np.zeros((0, options.vector_size), np.float32)
+        no_subwords = Subwords(Ngrams(options.min_n, options.max_n), np.zeros(0, np.int64), no_vectors)
+        self._earlier = known.subwords if known and known.subwords else no_subwords
+        ngrams = self._earlier.ngrams
         if (ngrams.min_n, ngrams.max_n) != (options.min_n, options.max_n):
-            raise PolysimError(
-                f"The model given as init has min_n={ngrams.min_n} and max_n={ngrams.max_n}. Leave them out."
-            )
+            lengths = f"min_n={ngrams.min_n} and max_n={ngrams.max_n}"
+            raise PolysimError(f"The model given as init has {lengths}. Leave them out.")
 
+        words = len(vocabulary.words)
         keys = ngrams.keys(vocabulary.words)
         distinct, places, uses = np.unique(keys.values, return_inverse=True, return_counts=True)
         # An n-gram of just one word would only repeat that word's own row.
@@ -58,9 +57,9 @@ class SubwordRows:
         put_rows(inputs, np.arange(len(table)), table)
 
     def finish(self, table: Floats) -> tuple[Floats, Subwords]:
-        """The vectors of the words, and the n-grams for building any other."""
+        """Return the vectors of the words, and the n-grams from which any other word can be built."""
         earlier, keys, vectors = self._earlier, self._keys, table[self._ngram_rows]
-        if len(earlier.keys):
+        if len(earlier.keys):  # The earlier model's n-grams are kept, even those that no word of this run has.
             keys, trained = np.union1d(earlier.keys, self._keys), vectors
             vectors = np.empty((len(keys), table.shape[1]), np.float32)
             vectors[keys.searchsorted(earlier.keys)] = earlier.vectors
@@ -68,6 +67,7 @@ class SubwordRows:
         return self._means(table), Subwords(earlier.ngrams, keys, vectors)
 
     def _means(self, table: Floats) -> Floats:
+        """Return, for each word, the mean of the rows that spell it."""
         rows = self.spellings
         shares = (1 / rows.lengths).astype(np.float32).repeat(rows.lengths)
         return csr_array((shares, rows.values, rows.offsets), shape=(len(rows), len(table))) @ table  # type: ignore[no-any-return]

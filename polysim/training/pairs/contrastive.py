@@ -7,10 +7,10 @@ from torch.nn import functional
 from polysim._utils.ragged import Ragged
 from polysim._utils.types import Floats, Ints
 
-_SCALE = 9.0  # of the cosines in the softmax
-_TEACHER_WEIGHT = 3.0  # of the teacher's loss against the contrastive one
-_ORDER_SCALE = 10.0  # of the differences between cosines in the ordering loss
-_ORDER_WEIGHT = 4.0  # of the ordering loss against the squared error, which alone ranks held-out pairs less well
+_SCALE = 9.0  # multiplies the cosines in the softmax, as an inverse temperature
+_TEACHER_WEIGHT = 3.0  # weighs the teacher's loss against the contrastive one
+_ORDER_SCALE = 10.0  # multiplies the differences between cosines in the ordering loss
+_ORDER_WEIGHT = 4.0  # weighs the ordering loss against the squared error, which alone ranks held-out pairs less well
 _ADAGRAD_FLOOR = 1e-2  # keeps a row's first tiny gradient from being a full step
 
 
@@ -30,13 +30,18 @@ class ContrastiveStep:
     ) -> float:
         """Take one step, and return the mean loss.
 
-        `texts` are the first texts of `pairs`, their second texts, the same for the labelled pairs whose numbers
-        are in `labelled`, then any others.
-        The texts at `taught` are pulled towards `targets`, the teacher's unit vectors.
+        Args:
+            texts: The rows of the table that make up each text of the batch. The first texts of `pairs` come first,
+                then their second texts, then the same two for the labelled pairs, and then any plain sentences.
+            pairs: The matches, as indices into the texts of the whole corpus.
+            labelled: The numbers of the labelled pairs in the batch.
+            taught: The positions in `texts` that have a vector from the teacher.
+            targets: The teacher's unit vectors for those positions.
+            rate: The learning rate.
         """
-        sums = self._sum(self.table, texts).requires_grad_()
+        sums = self._sum_rows(self.table, texts).requires_grad_()
         vectors = functional.normalize(sums, eps=1e-3)
-        loss = _TEACHER_WEIGHT * (len(taught) - (vectors[self._put(taught)] * targets).sum())
+        loss = _TEACHER_WEIGHT * (len(taught) - (vectors[self._to_device(taught)] * targets).sum())
         if len(pairs):
             loss = loss + self._contrast(vectors[: 2 * len(pairs)], pairs)
         if len(labelled):
@@ -45,17 +50,17 @@ class ContrastiveStep:
 
         # Autograd's sparse gradient would have a row for each occurrence. This has one for each row touched.
         touched, texts_of_rows = _invert(texts)
-        rows, gradients = self._put(touched), self._sum(text_gradients, texts_of_rows)
+        rows, gradients = self._to_device(touched), self._sum_rows(text_gradients, texts_of_rows)
         squares = self.squared_gradients[rows] + torch.linalg.vector_norm(gradients, dim=1).square()
         self.squared_gradients[rows] = squares
         self.table.index_add_(0, rows, gradients.mul_(-rate * squares.rsqrt()[:, None]))
         return loss.item() / len(texts)
 
     def _contrast(self, vectors: torch.Tensor, pairs: Ints) -> torch.Tensor:
-        """Each text must pick its partner from the whole batch, texts of its own language included."""
-        first, second = self._put(pairs).T
+        """Return the loss of each text in picking its partner from the whole batch, its own language included."""
+        first, second = self._to_device(pairs).T
         related = (first[:, None] == first) | (second[:, None] == second) | (first[:, None] == second)
-        related = (related | related.T).repeat(2, 2)  # pairs that share a text are no counter-examples
+        related = (related | related.T).repeat(2, 2)  # Pairs that share a text are not each other's negatives.
         texts = torch.arange(len(vectors), device=vectors.device)
         partners = texts.roll(len(pairs))
         related[texts, partners] = False
@@ -63,31 +68,31 @@ class ContrastiveStep:
         return functional.cross_entropy(scores, partners, reduction="sum")
 
     def _fit_labels(self, vectors: torch.Tensor, labelled: Ints) -> torch.Tensor:
-        """Put the cosines in the order of their targets, and keep each near its goal.
+        """Return a loss that puts the cosines in the order of their targets, and keeps each near its goal.
 
         The ordering loss is pairwise logistic, as in RankNet. It does not mind if all cosines rise or fall together,
         and has nothing to compare if all targets are equal. The squared error sees to both.
         """
         first, second = vectors.chunk(2)
         cosines = (first * second).sum(dim=1)
-        rows = self._put(labelled)
+        rows = self._to_device(labelled)
         targets, goals = self._labels[rows], self._goals[rows]
         should_be_lower = targets[:, None] < targets
         disorder = functional.softplus(_ORDER_SCALE * (cosines[:, None] - cosines)) * should_be_lower
-        errors = torch.where(
-            targets == 0, (cosines - goals).relu(), cosines - goals
-        )  # a negative is never pulled closer
+        # A negative pair that is already below its goal is never pulled closer.
+        errors = torch.where(targets == 0, (cosines - goals).relu(), cosines - goals)
         return _ORDER_WEIGHT * disorder.sum() / len(targets) + errors.square().sum()
 
-    def _sum(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:
-        return functional.embedding_bag(self._put(rows.values), table, self._put(rows.offsets[:-1]), mode="sum")
+    def _sum_rows(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:
+        values, starts = self._to_device(rows.values), self._to_device(rows.offsets[:-1])
+        return functional.embedding_bag(values, table, starts, mode="sum")
 
-    def _put(self, array: Ints) -> torch.Tensor:
+    def _to_device(self, array: Ints) -> torch.Tensor:
         return torch.from_numpy(array).to(self.table.device, torch.int64)
 
 
 def _invert(texts: Ragged) -> tuple[Ints, Ragged]:
-    """The distinct rows, and for each the texts that have it."""
+    """Return the distinct rows of the texts, and for each of those the texts that have it."""
     keys = np.sort(texts.values.astype(np.int64) << 32 | texts.row_numbers())
     starts = np.flatnonzero(np.diff(keys >> 32, prepend=-1))
     return keys[starts] >> 32, Ragged(keys & 0xFFFFFFFF, np.append(starts, len(keys)))

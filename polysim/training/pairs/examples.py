@@ -1,11 +1,11 @@
 """What `pairs` learns from: distinct texts, the pairs among them with any labels, and batches of these."""
 
+import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,16 @@ from polysim._utils.types import Floats, Ints
 from polysim.corpus.labelled_pairs import Example, LabelledPair
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.corpus.token_ids import Text
-from polysim.languages import SCRIPT_NAMES, Script, link_name, main_script
+from polysim.languages import SCRIPT_NAMES, link_name, main_script
+from polysim.training.job import Job
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])\s*")
-_SIZE_EXPONENT = 0.7  # files are drawn by this power of their size, so that a huge one does not drown the rest
-_FILES_IN_BATCH = 2  # texts of one file are harder to tell apart, and so teach more
-_SENTENCE_TOKENS = 4  # shorter texts are dictionary entries
-_PLENTY = 5000
+_SIZE_EXPONENT = 0.7  # Files are drawn by this power of their size, so that a huge one does not drown the rest.
+_FILES_IN_BATCH = 2  # Texts of one file are harder to tell apart, and so they teach more.
+_SENTENCE_TOKENS = 4  # Shorter texts are taken to be dictionary entries.
+_PLENTY = 5000  # translations between two scripts, from which some can be set aside
 _MOST_SET_ASIDE = 400
-_PLAIN_PER_PAIR = 2  # plain sentences in a batch
+_PLAIN_PER_PAIR = 2  # plain sentences in a batch, for each pair
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class LabelledPairs:
     """Every pair that came with a label or a rating, or from a triplet.
 
     Attributes:
-        pairs: An (n, 2) array of places in `Examples.texts`.
+        pairs: An (n, 2) array of indices into `Examples.texts`.
         targets: How alike each pair is, from 0 to 1. A label is 0 or 1, or 0.5 for NLI's neutral.
         is_rating: Whether each target is a rating, as opposed to a label.
     """
@@ -46,13 +47,17 @@ class LabelledPairs:
     def has_mismatches(self) -> bool:
         return bool((self.targets < LEAST_MATCH).any())
 
+    def summary(self) -> str:
+        ratings, matches = self.is_rating.sum(), (self.targets >= LEAST_MATCH).sum()
+        return f"{len(self) - ratings:,} labelled and {ratings:,} rated pairs; {matches:,} of them match"
+
     def take(self, rows: NDArray[np.bool_]) -> "LabelledPairs":
         return LabelledPairs(self.pairs[rows], self.targets[rows], self.is_rating[rows])
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The training data, as places in `texts`.
+    """The training data, as indices into `texts`.
 
     Attributes:
         texts: Each distinct text.
@@ -70,10 +75,11 @@ class Examples:
 
     @classmethod
     def collect(cls, files: Iterable[Iterable[Example]]) -> Self:
-        places: dict[Text, int] = {}
+        """Number the distinct texts of some files, and sort their rows into matches, labelled pairs and plain text."""
+        indices: dict[Text, int] = {}
 
-        def place(text: Text) -> int:
-            return places.setdefault(text if isinstance(text, str) else tuple(text), len(places))
+        def index(text: Text) -> int:
+            return indices.setdefault(text if isinstance(text, str) else tuple(text), len(indices))
 
         groups: list[Ints] = []
         plain: list[int] = []
@@ -82,22 +88,22 @@ class Examples:
             pairs = []
             for item in items:
                 if isinstance(item, str):
-                    plain += map(place, split_sentences(item))
+                    plain += map(index, split_sentences(item))
                 elif isinstance(item, LabelledPair):
-                    labelled_pairs.append((place(item.a), place(item.b)))
+                    labelled_pairs.append((index(item.a), index(item.b)))
                     targets.append(item.target)
                     is_rating.append(item.is_rating)
                     if item.is_match:
                         pairs.append(labelled_pairs[-1])
                 else:
-                    pairs.append((place(item[0]), place(item[1])))
+                    pairs.append((index(item[0]), index(item[1])))
             if pairs:
                 groups.append(np.array(pairs))
-        scripts = np.array([main_script(text) or "" for text in places])
+        scripts = np.array([main_script(text) or "" for text in indices])
         labelled = LabelledPairs(
             np.array(labelled_pairs, np.int64).reshape(-1, 2), np.array(targets, np.float32), np.array(is_rating, bool)
         )
-        return cls(list(places), scripts, groups, np.unique(np.array(plain, np.int64)), labelled)
+        return cls(list(indices), scripts, groups, np.unique(np.array(plain, np.int64)), labelled)
 
     @property
     def pairs(self) -> Ints:
@@ -107,25 +113,32 @@ class Examples:
     def epoch_size(self) -> int:
         return max(len(self.pairs), len(self.plain), len(self.labelled))
 
+    def texts_at(self, indices: Ints) -> list[Text]:
+        return [self.texts[index] for index in indices.tolist()]
+
     def distinct_pairs(self) -> Ints:
-        """Each pair once, whether it matches or not, and whichever of its texts comes first."""
+        """Return each pair once, whether it matches or not, and whichever of its texts comes first."""
         pairs = np.concatenate([self.pairs, self.labelled.pairs])
         return pairs[np.unique(pair_keys(pairs), return_index=True)[1]]
 
     def keeping(self, is_kept: Callable[[Ints], NDArray[np.bool_]], plain: Ints) -> Self:
-        """The same texts with only some of the pairs, and with `plain` as the plain sentences."""
+        """Return a copy with only the pairs that `is_kept` marks, and with `plain` as the plain sentences."""
         groups = [group[is_kept(group)] for group in self.groups]
         labelled = self.labelled.take(is_kept(self.labelled.pairs))
         return replace(self, groups=list(filter(len, groups)), plain=plain, labelled=labelled)
 
     def without_labelled_matches(self) -> Self:
-        """The same, but a labelled pair is only in `labelled`, and not in `groups` as well."""
+        """Return a copy in which a labelled pair is only in `labelled`, and not in `groups` as well."""
         keys = pair_keys(self.labelled.pairs)
         groups = [group[~np.isin(pair_keys(group), keys)] for group in self.groups]
         return replace(self, groups=list(filter(len, groups)))
 
     def set_aside(self, lengths: Ints, seed: int) -> tuple[Self, dict[str, Ints]]:
-        """Keep a few translated sentences of each two scripts out of training, if there are plenty."""
+        """Keep a few translated sentences of each two scripts out of training, if there are plenty.
+
+        `lengths` has the number of tokens of each text. Returns the other examples, and the pairs that were set aside
+        by the name of their two scripts.
+        """
         pairs = np.random.default_rng(seed).permutation(self.pairs)
         # A pair that is rated 4 out of 5 is a match, but is further apart than a translation is.
         pairs = pairs[~np.isin(pair_keys(pairs), pair_keys(self.labelled.pairs[self.labelled.targets < 1]))]
@@ -135,15 +148,12 @@ class Examples:
             sentences = pairs[(scripts == [a, b]).all(axis=1) & (lengths[pairs] >= _SENTENCE_TOKENS).all(axis=1)]
             if len(sentences) >= _PLENTY:
                 held[link_name(a, b)] = sentences[: min(_MOST_SET_ASIDE, len(sentences) // 100)]
-        unseen = np.zeros(len(self.texts), bool)
-        for chosen in held.values():
-            unseen[chosen] = True
-        return self.keeping(
-            lambda rows: ~(unseen[rows[:, 0]] | unseen[rows[:, 1]]), self.plain[~unseen[self.plain]]
-        ), held
+        unseen = np.concatenate([pairs[:0], *held.values()])
+        plain = np.setdiff1d(self.plain, unseen)
+        return self.keeping(lambda rows: ~(np.isin(rows[:, 0], unseen) | np.isin(rows[:, 1], unseen)), plain), held
 
     def label_sources(self) -> Ints:
-        """For each text, the text whose vector from the teacher it should learn, or -1.
+        """Return, for each text, the text whose vector from the teacher it should learn, or -1.
 
         The first text of a pair is labelled and its translation shares the label: teachers are best in
         English, which therefore should come first. The second text of a paraphrase needs none.
@@ -159,16 +169,8 @@ class Examples:
         sources[unmatched] = unmatched
         return sources
 
-    def script_links(self) -> list[list[Script]]:
-        """The scripts that are paired often enough to be more than noise."""
-        links: set[tuple[Script, Script]] = set()
-        for group in self.groups:
-            counts = Counter(map(tuple, np.sort(self.scripts[group]).tolist()))
-            links |= {link for link, count in counts.items() if count >= 0.05 * len(group) and all(link)}
-        return [list(link) for link in links if link[0] != link[1]]
-
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints, Ints]]:
-        """Endless batches of up to `size` matches, as many row numbers of `labelled`, and some plain sentences."""
+        """Yield endless batches of up to `size` matches, as many row numbers of `labelled`, and plain sentences."""
         weights = np.array([len(group) for group in self.groups]) ** _SIZE_EXPONENT
         parts = min(_FILES_IN_BATCH, len(self.groups))
         streams = [_shuffled(group, max(2, size // parts), random) for group in self.groups]
@@ -180,25 +182,22 @@ class Examples:
             yield matches, next(labelled), next(plain)
 
 
+def read_pairs(job: Job[Any]) -> tuple[Job[Any], Examples]:
+    """Read the corpus, and return the arguments of `train_pairs`."""
+    return job, Examples.collect(job.source.pairs_or_texts(job.options.labels))
+
+
 def pair_keys(pairs: Ints) -> Ints:
-    """A number for each pair, which is the same whichever text comes first."""
+    """Return a number for each pair, which is the same whichever text comes first."""
     return pairs.min(axis=1) << 32 | pairs.max(axis=1)  # type: ignore[no-any-return]
 
 
 def split_sentences(text: str) -> list[str]:
-    """A teacher reads only so much at a time, and the model is for sentences."""
+    """Split a text into sentences, which are what the model is for. A teacher would also cut a long text short."""
     return [sentence for sentence in _SENTENCE_END.split(text.strip()) if sentence]
 
 
-def merge_links(links: Iterable[list[Script]]) -> list[list[Script]]:
-    groups: list[set[Script]] = []
-    for link in map(set, links):
-        groups = [group for group in groups if not group & link] + [
-            link.union(*(group for group in groups if group & link))
-        ]
-    return sorted(map(sorted, groups))
-
-
 def _shuffled(items: Ints, size: int, random: np.random.Generator) -> Iterator[Ints]:
+    """Yield batches of up to `size` items without end, in a new order on each pass."""
     while True:
-        yield from np.array_split(random.permutation(items), max(1, -(-len(items) // size)))
+        yield from np.array_split(random.permutation(items), max(1, math.ceil(len(items) / size)))

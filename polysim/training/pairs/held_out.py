@@ -17,7 +17,6 @@ from polysim.models.base import Model
 from polysim.models.calibration import ScriptPairs
 from polysim.training.pairs.examples import Examples, pair_keys
 
-_USUAL_SHARE = 0.1
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 10, 2000
 _FEWEST_PAIRS = 3 * _FEWEST_HELD_OUT
 _NOTABLE_FALL = 0.02
@@ -45,15 +44,16 @@ class Split:
     shares_texts: bool
 
     @classmethod
-    def of(cls, examples: Examples, share: float | None, seed: int) -> Self:
+    def of(cls, examples: Examples, share: float, seed: int) -> Self:
+        """Hold out about this share of the pairs, if possible such that none of their texts is trained on."""
         random = np.random.default_rng(seed)
         pairs = examples.distinct_pairs()
         if len(pairs) < _FEWEST_PAIRS:
             return cls(examples, None, shares_texts=True)
-        wanted = int(np.clip((share or _USUAL_SHARE) * len(pairs), _FEWEST_HELD_OUT, _MOST_HELD_OUT))
+        wanted = int(np.clip(share * len(pairs), _FEWEST_HELD_OUT, _MOST_HELD_OUT))
         is_held = _choose_whole_components(pairs, len(examples.texts), wanted, random)
         shares_texts = bool(2 * is_held.sum() < wanted)
-        if shares_texts:  # a few texts tie most rows together, as the answers of a FAQ do
+        if shares_texts:  # A few texts tie most rows together, as the answers of a FAQ do.
             is_held = random.permutation(len(pairs)) < wanted
         held = pair_keys(pairs[is_held])
         test = examples.keeping(lambda rows: np.isin(pair_keys(rows), held), examples.plain[:0])
@@ -91,7 +91,7 @@ def _choose_whole_components(pairs: Ints, texts: int, wanted: int, random: np.ra
 
 
 def _scores(model: Model, test: Examples) -> dict[str, float]:
-    """Each measure that the pairs allow."""
+    """Return the model's score by each of `_MEASURES` that can be computed from these pairs."""
     scores = {}
     labelled = test.labelled
     cosines = pair_cosines(model, test, labelled.pairs)
@@ -114,19 +114,18 @@ def _scores(model: Model, test: Examples) -> dict[str, float]:
 
 
 def pair_cosines(model: Model, examples: Examples, pairs: Ints) -> Floats:
-    """The cosines as `similarity` gives them, calibrated across languages."""
+    """Return the cosines of the pairs as `similarity` gives them, calibrated across languages."""
     if not len(pairs):
         return np.empty(0, np.float32)
-    first, second = ([examples.texts[at] for at in side] for side in pairs.T)
+    first, second = map(examples.texts_at, pairs.T)
     cosines = (model.encode(first) * model.encode(second)).sum(axis=1)
     return ScriptPairs.of(first, second, paired=True).calibrate(cosines, model)
 
 
 def _partner_accuracy(model: Model, examples: Examples, pairs: Ints) -> float:
-    """How often the nearest of all the second texts is a partner of the first text."""
+    """Return how often the nearest of all the second texts is a partner of the first text."""
     queries, candidates = np.unique(pairs[:, 0]), np.unique(pairs[:, 1])
-    query_vectors, vectors = (model.encode([examples.texts[at] for at in side]) for side in (queries, candidates))
-    cosines = query_vectors @ vectors.T
-    cosines[queries[:, None] == candidates] = -np.inf  # a text may be on both sides
+    cosines = model.encode(examples.texts_at(queries)) @ model.encode(examples.texts_at(candidates)).T
+    cosines[queries[:, None] == candidates] = -np.inf  # A text that is on both sides must not find itself.
     found = np.column_stack([queries, candidates[cosines.argmax(axis=1)]])
     return float(np.isin(pair_keys(found), pair_keys(pairs)).mean())
