@@ -11,11 +11,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from polysim.errors import PolysimError, is_out_of_space
 
-_SMALL = 1 << 20  # bytes
+_SMALL = 1 << 20  # bytes; an array up to this size stays in memory
 
 
 def scratch_array(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros. The file has no name, and is gone with the array."""
+    """Return an array of zeros. A large one is backed by a nameless temporary file, which goes when it does."""
     length = size * np.dtype(dtype).itemsize
     if length <= _SMALL:
         return np.zeros(size, dtype)
@@ -30,8 +30,9 @@ def reporting_no_room() -> Iterator[None]:
     """Explain a lack of room for temporary files. Other errors, such as one from the user's corpus, pass through."""
     try:
         folder = tempfile.gettempdir()
-    except FileNotFoundError as error:
-        raise PolysimError(f"{error.strerror}. Set TMPDIR to a folder that can be written to.") from error
+        tempfile.TemporaryFile().close()  # Python remembers the folder, which may since have been removed
+    except OSError as error:
+        raise PolysimError(f"No temporary file can be made ({error}). Set TMPDIR to a writable folder.") from error
     try:
         yield
     except OSError as error:
