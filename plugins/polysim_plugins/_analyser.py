@@ -10,7 +10,8 @@ from typing import ClassVar, NamedTuple
 import polysim
 from polysim_plugins._words import split_into_words
 
-# Sudachi takes 65,535 bytes after normalising, and one character can become 33.
+# A long text is analysed in pieces, which end at a sentence or a space if they can. Sudachi takes 65,535 bytes after
+# its own normalising, in which one character can become 33 bytes.
 _LONGEST = 1900
 _PIECE = re.compile(
     rf".{{1,{_LONGEST}}}\Z|.{{1,{_LONGEST - 1}}}[。\n]|.{{1,{_LONGEST - 1}}}[\s、]|.{{{_LONGEST}}}", re.DOTALL
@@ -19,7 +20,7 @@ _NOT_FOR_ENGINES = re.compile("[\x00\ud800-\udfff]")
 
 
 class Morpheme(NamedTuple):
-    """Spans may overlap where morphemes have fused into one syllable."""
+    """A morpheme and its place in the text. Two may overlap, where they have fused into one syllable."""
 
     start: int
     end: int
@@ -28,7 +29,11 @@ class Morpheme(NamedTuple):
 
 
 class Analyser(ABC):
-    """The engine decides only what has letters of its own `script`. The rest is split into plain words."""
+    """The base of a tokenizer that runs a morphological analyser, its engine.
+
+    Only morphemes with letters of the engine's own `script` are taken from it. The rest of a text is split into plain
+    words. `tags` are the parts of speech that the option `pos` may name, and `content_tags` those of `pos=content`.
+    """
 
     script: ClassVar[re.Pattern[str]]
     tags: ClassVar[Sequence[str]]
@@ -50,9 +55,11 @@ class Analyser(ABC):
                 raise polysim.PolysimError(
                     f"{extra} has no part of speech {name!r}. Choose from: all, content, {', '.join(self.tags)}."
                 )
-        short = {"all": ("",), "content": self.content_tags}
+        groups = {"all": ("",), "content": self.content_tags}  # tags are matched by prefix, so "" matches all
         self._lemmas = lemmas
-        self._kept = (*chain.from_iterable(short.get(name, (name,)) for name in names or ["all"]), *self.symbol_tags)
+        self._kept_tags = self.symbol_tags
+        for name in names or ["all"]:
+            self._kept_tags += groups.get(name, (name,))
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
@@ -62,14 +69,16 @@ class Analyser(ABC):
         flat = list(chain.from_iterable(pieces))
         tokens = map(self._tokens, flat, self.analyse([_NOT_FOR_ENGINES.sub(" ", piece) for piece in flat]))
         return [
-            list(chain.from_iterable(islice(tokens, len(own)))) if own else split_into_words(text)
-            for text, own in zip(texts, pieces, strict=True)
+            list(chain.from_iterable(islice(tokens, len(its_pieces)))) if its_pieces else split_into_words(text)
+            for text, its_pieces in zip(texts, pieces, strict=True)
         ]
 
     @abstractmethod
-    def analyse(self, pieces: list[str]) -> Iterable[Iterable[Morpheme]]: ...
+    def analyse(self, pieces: list[str]) -> Iterable[Iterable[Morpheme]]:
+        """Return the morphemes of each piece of text."""
 
     def _tokens(self, text: str, morphemes: Iterable[Morpheme]) -> list[str]:
+        """Return the morphemes that are kept, with plain words for the text between them."""
         tokens: list[str] = []
         done = 0
         for start, end, lemma, tag in morphemes:
@@ -77,7 +86,7 @@ class Analyser(ABC):
                 continue
             if start > done and text[done:start] != " ":
                 tokens += split_into_words(text[done:start])
-            if tag.startswith(self._kept):
+            if tag.startswith(self._kept_tags):
                 tokens += (lemma if self._lemmas else text[max(start, done) : end]).split()
             done = max(done, end)
         return tokens + split_into_words(text[done:])

@@ -1,4 +1,8 @@
-"""Runs of one script in a long text, found in NumPy, from which the shipped tokenizers make their `spans`."""
+"""Finds runs of one kind of character in NumPy, from which the shipped tokenizers make their `spans`.
+
+A `spans` method states its tokenizer's rule a second time, for speed on large batches. It decides only the common
+cases, and marks the rest as not whole, which leaves them to the tokenizer's plain call.
+"""
 
 import functools
 import re
@@ -18,7 +22,7 @@ SPACE, OTHER, LETTER, PUNCTUATION, HANGUL, KANJI, HIRAGANA, KATAKANA = range(8)
 
 
 def kinds_of(codes: Array) -> Array:
-    """The kind of each character. ー counts as katakana."""
+    """Return the kind of each code point. The long-vowel mark ー counts as katakana."""
     return _kinds().take(codes, mode="clip")
 
 
@@ -35,7 +39,7 @@ def runs(kinds: Array, changes: Array) -> Spans:
 
 
 def stretches_with(places: Array, inside: Array) -> Array:
-    """Every place of the stretches of `inside` that have one of the `places`, which are sorted."""
+    """Find the stretches where `inside` is true that hold one of the sorted `places`, and return all their places."""
     if not len(places):
         return places
     edges = np.flatnonzero(np.diff(inside, prepend=False))
@@ -46,12 +50,16 @@ def stretches_with(places: Array, inside: Array) -> Array:
 
 
 def count_from(starts: Array, lengths: Array) -> Array:
-    """Each start and the numbers after it, so many in all."""
+    """Return the ranges with these starts and lengths, end to end: [3, 7] and [2, 3] give [3, 4, 7, 8, 9]."""
     return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())  # type: ignore[no-any-return]
 
 
 def separable_kinds(codes: Array) -> Array:
-    """Like `kinds_of`, but OTHER spreads to all that a word with it may depend on: 1,000 and, in a whole part, 끝.5."""
+    """Return the kind of each code point, with OTHER for all that is too intricate to cut here.
+
+    An OTHER character can join its neighbours into one token, as in 1,000, so it spreads to the Latin letters and
+    punctuation around it. Where the token also depends on Hangul or Japanese, as in 끝.5, it spreads up to the spaces.
+    """
     kinds = kinds_of(codes)
     others = np.flatnonzero(kinds == OTHER)
     is_number = (codes.take(others - 1) == ord(".")) & (kinds.take(others - 2, mode="clip") >= HANGUL)
@@ -63,9 +71,11 @@ def separable_kinds(codes: Array) -> Array:
 
 @functools.cache
 def _kinds() -> Array:
+    """Return the table from code point to kind. Its last entry, OTHER, also serves all higher code points."""
     table = np.full(0x32400, OTHER, np.uint8)
     table[[code for code in range(0x3001) if chr(code).isspace()]] = SPACE
-    table[list(string.ascii_letters.encode())], table[list(map(ord, ',.;:!?()"、。「」'))] = LETTER, PUNCTUATION
+    table[list(map(ord, string.ascii_letters))] = LETTER
+    table[list(map(ord, ',.;:!?()"、。「」'))] = PUNCTUATION
     for kind, ranges in enumerate((_words.HANGUL, _words.KANJI, _words.HIRAGANA, _words.KATAKANA), HANGUL):
         for first, last in re.findall("(.)(?:-(.))?", ranges):
             table[ord(first) : ord(last or first) + 1] = kind

@@ -9,10 +9,8 @@ from typing import Any
 
 import polysim
 
-KANJI = "\u3005-\u3007\u303b\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-HIRAGANA = "\u3041-\u3096\u3099\u309a\u309d-\u309fー"
-KATAKANA = "\u30a1-\u30faー-\u30ff\u31f0-\u31ff\uff66-\uff9f"
-HANGUL = "\u1100-\u11ff\u3131-\u318e\uac00-\ud7a3"
+KANJI, HIRAGANA, KATAKANA = (polysim.SCRIPTS["japanese"].alphabets[name] for name in ("kanji", "hiragana", "katakana"))
+HANGUL = polysim.SCRIPTS["hangul"].alphabets["hangul"]
 
 _LATIN = "a-zA-Z\xc0-\u024f"
 _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2100)) if unicodedata.category(mark)[0] == "M")
@@ -24,15 +22,16 @@ _NAME_END = rf"(?<=[{_LATIN}])(?:#|\+\+)(?![{_LATIN}+#])"
 _JOINER = rf"[{_MARKS}\u200c\u200d]|(?<=\d)[.,:/-](?=\d)|(?<=[^\W\d])['’](?=[{_LATIN}])|_+(?=\w)"
 _WORD = rf"(?:{_NUMBER_START})?(?:{_LETTER}++(?:{_JOINER})*+)++(?:{_NAME_END})?"
 _SYMBOL = rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:\u200d[^\w\s]|[{_MARKS}\U0001f3fb-\U0001f3ff])*"  # flags; joined emoji
-# Short cuts for the commonest words and symbols.
-_PLAIN_WORD, _PLAIN_PUNCTUATION = r'[a-z]++(?![^ ,.;:!?)"])', r'[,;:!?()"、。「」]|\.(?!\d)'
+# These match the commonest words and symbols, and are tried first only because they are faster.
+_PLAIN_WORD = r'[a-z]++(?![^ ,.;:!?)"])'
+_PLAIN_PUNCTUATION = r'[,;:!?()"、。「」]|\.(?!\d)'
 _RUNS = f"([{KANJI}{HIRAGANA}{KATAKANA}]+)|([{HANGUL}]+)"
 _HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
 
 
 @functools.cache
 def word_pattern(japanese_and_hangul: str) -> re.Pattern[str]:
-    """The given expression, or else a word or number of any other script, or else any one symbol."""
+    """Compile a pattern for one token: the given expression, a word or number of another script, or one symbol."""
     return re.compile(rf" ?({_PLAIN_WORD}|{japanese_and_hangul}|{_PLAIN_PUNCTUATION}|{_WORD}|{_SYMBOL})")
 
 
@@ -42,10 +41,12 @@ def split_by_script(text: str) -> list[tuple[str, str, str]]:
 
 
 def split_into_words(text: str) -> list[str]:
+    """Split a text into words and symbols. A run of Japanese or of Hangul stays whole."""
     return [part for part, _, _ in split_by_script(text)]
 
 
 def import_icu(tokenizer: str) -> Any:
+    """Return the module `icu`, or explain that the named tokenizer needs it."""
     try:
         import icu
     except ImportError as error:
@@ -58,15 +59,23 @@ def import_icu(tokenizer: str) -> Any:
 
 
 def cut_at_icu_boundaries(text: str, boundaries: Iterable[int]) -> list[str]:
-    """ICU counts UTF-16 units, in which emoji and rare kanji are two long."""
+    """Cut a text at ICU's boundaries. These count UTF-16 units, in which emoji and rare kanji are two long."""
     cuts = [0, *boundaries]
-    return cut_at(text, cuts if cuts[-1] == len(text) else _to_code_points(text, cuts))
+    if cuts[-1] != len(text):
+        positions = []  # in the string, of each UTF-16 unit
+        for position, character in enumerate(text + " "):
+            positions += [position, position] if character > "\uffff" else [position]
+        cuts = [positions[cut] for cut in cuts]
+    return cut_at(text, cuts)
 
 
 def cut_at(text: str, cuts: list[int]) -> list[str]:
     """Cut at spaces and at `cuts`, which run from 0 to the text's length, but not between a word and its sign."""
     if _HAS_SIGN.search(text):
-        attached = {cut for sign in _signs().finditer(text) for cut in _cuts_beside(sign)}
+        attached: set[int] = set()
+        for sign in _signs().finditer(text):
+            shift = 1 if sign["before"] else 0  # a sign before its word holds the cut after it, and the reverse
+            attached.update(range(sign.start() + shift, sign.end() + shift))
         cuts = [cut for cut in cuts if cut not in attached]
     return " ".join([text[start:end] for start, end in pairwise(cuts)]).split()
 
@@ -74,16 +83,3 @@ def cut_at(text: str, cuts: list[int]) -> list[str]:
 @functools.cache
 def _signs() -> re.Pattern[str]:
     return re.compile(f"(?P<before>{_NUMBER_START})|{_NAME_END}")
-
-
-def _cuts_beside(sign: re.Match[str]) -> range:
-    shift = 1 if sign["before"] else 0
-    return range(sign.start() + shift, sign.end() + shift)
-
-
-def _to_code_points(text: str, cuts: list[int]) -> list[int]:
-    positions = []
-    for position, character in enumerate(text):
-        positions += [position, position] if character > "\uffff" else [position]
-    positions.append(len(text))
-    return [positions[cut] for cut in cuts]

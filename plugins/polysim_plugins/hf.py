@@ -27,7 +27,8 @@ class HuggingFace:
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
         # Nothing is opened yet: a saved model assigns `state`, and its `name` is then only a label.
-        self._name, self._engine = os.fspath(name), None
+        self._name = os.fspath(name)
+        self._engine: Any = None
         self.saved_options = {"name": self._name if _HUB_NAME.fullmatch(self._name) else Path(name).name}
 
     @property
@@ -39,13 +40,14 @@ class HuggingFace:
         from tokenizers import Tokenizer
 
         with _reporting_invalid():
-            self._engine = _reading_whole(Tokenizer.from_str(state))
+            self._engine = _without_length_limits(Tokenizer.from_str(state))
 
     def __call__(self, text: str) -> list[str]:
         return self.batch([text])[0]
 
     def batch(self, texts: list[str]) -> list[list[str]]:
-        engine, readable = self._loaded(), [_SURROGATE.sub(" ", text) for text in texts]
+        engine = self._loaded()
+        readable = [_SURROGATE.sub(" ", text) for text in texts]
         with _reporting_invalid():
             encoded = engine.encode_batch(readable, add_special_tokens=False)
         return [
@@ -55,11 +57,12 @@ class HuggingFace:
 
     def _loaded(self) -> Any:
         if self._engine is None:
-            self._engine = _reading_whole(_open(self._name))
+            self._engine = _without_length_limits(_open(self._name))
         return self._engine
 
 
 def _open(name: str) -> Any:
+    """Load a tokenizer from a file, a folder or the Hub."""
     from tokenizers import Tokenizer
 
     file = Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)
@@ -94,7 +97,7 @@ def _convert(name: str) -> Any:
 
 @contextmanager
 def _reporting_failure_to_load(name: str) -> Iterator[None]:
-    """For calls to Hugging Face's libraries alone, which raise many kinds of error."""
+    """Explain any error in the block, which should only call Hugging Face's libraries: they raise many kinds."""
     try:
         yield
     except Exception as error:
@@ -109,6 +112,7 @@ def _reporting_failure_to_load(name: str) -> Iterator[None]:
 
 @contextmanager
 def _reporting_invalid() -> Iterator[None]:
+    """Turn a failure inside the tokenizers library into a ValueError, which polysim then reports."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit, MemoryError):
@@ -117,7 +121,7 @@ def _reporting_invalid() -> Iterator[None]:
         raise ValueError(f"its Hugging Face tokenizer is not valid: {error}") from error
 
 
-def _reading_whole(engine: Any) -> Any:
+def _without_length_limits(engine: Any) -> Any:
     engine.no_truncation()
     engine.no_padding()
     return engine

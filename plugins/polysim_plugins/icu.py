@@ -26,13 +26,16 @@ class Icu:
         return cut_at_icu_boundaries(text, _boundaries(text))
 
     def spans(self, text: str, codes: Array) -> Spans:
-        """ICU reads it all at once, except for parts with a sign or with a character that UTF-16 writes otherwise."""
+        """Cut a whole batch with one pass of ICU.
+
+        A part with a sign, such as -5, or with a character that is not one UTF-16 unit is left to the plain call.
+        """
         is_filled = kinds_of(codes) != SPACE
         is_sign = (codes == ord(".")) | (codes == ord("-")) | (codes == ord("−"))
         is_sign[:-1] &= (codes[1:] - ord("0") < 10) | (codes[1:] > 0xFF)
-        is_odd = is_sign | (codes == ord("#")) | (codes == ord("+")) | (codes >= 0xD800)
+        is_special = is_sign | (codes == ord("#")) | (codes == ord("+")) | (codes >= 0xD800)
         whole = is_filled.copy()
-        whole[stretches_with(np.flatnonzero(is_odd), is_filled)] = False
+        whole[stretches_with(np.flatnonzero(is_special), is_filled)] = False
         lines = np.where(whole, codes, ord("\n")).astype("<u2").tobytes().decode("utf-16-le")
         is_cut = np.zeros(len(codes), bool)
         is_cut[np.fromiter(_boundaries(lines), np.int64) - 1] = True

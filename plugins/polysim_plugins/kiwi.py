@@ -44,7 +44,8 @@ def _load() -> tuple[Any, int]:
     """The engine, and the id of the process that loaded it."""
     import kiwipiepy
 
-    return kiwipiepy.Kiwi(load_multi_dict=False), os.getpid()  # those names span spaces, and slow the start
+    # The dictionary of names of several words would give tokens with spaces, and slows the start.
+    return kiwipiepy.Kiwi(load_multi_dict=False), os.getpid()
 
 
 @polysim.hookimpl

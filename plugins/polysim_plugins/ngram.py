@@ -37,12 +37,15 @@ class Ngram:
         return tokens
 
     def _spans(self, text: str, codes: Array) -> Spans:
-        kinds = np.minimum(separable_kinds(codes), KANJI)
+        """Cut a whole batch in NumPy, into the same n-grams as the plain call and in the same order."""
+        kinds = np.minimum(separable_kinds(codes), KANJI)  # kana and kanji are one kind here
         starts, ends, kinds = runs(kinds, kinds[:-1] != kinds[1:])
-        lengths, whole, sizes = ends - starts, kinds > OTHER, np.arange(self._min_n, self._max_n + 1)
+        lengths = ends - starts
+        whole = kinds > OTHER
         if not (is_cut := (kinds >= HANGUL) & (lengths > self._min_n)).any():
             return starts, ends, whole
         # A row for each place where a token starts, and a column for each size.
+        sizes = np.arange(self._min_n, self._max_n + 1)
         places = np.where(is_cut, lengths - self._min_n + 1, 1)
         firsts = places.cumsum() - places
         starts = count_from(starts, places)
@@ -50,6 +53,7 @@ class Ngram:
         fits, all_ends = np.ones((len(starts), len(sizes)), bool), np.empty((len(starts), len(sizes)), np.int64)
         for column, size in enumerate(sizes):
             fits[:, column], all_ends[:, column] = room >= size, starts + size
+        # A run that is not cut is one span, in the first column.
         fits[firsts[~is_cut], 0], all_ends[firsts[~is_cut], 0] = True, ends[~is_cut]
         cells = np.flatnonzero(fits)
         rows = cells // len(sizes)

@@ -19,10 +19,12 @@ class Phrases:
         return word_pattern(_PHRASE).findall(text)
 
     def spans(self, text: str, codes: _runs.Array) -> _runs.Spans:
+        """Cut a whole batch in NumPy, by the same rule as `_PHRASE`."""
         kinds = _runs.separable_kinds(codes)
         # After kanji or hiragana, ー is hiragana.
         marks = np.flatnonzero((codes == ord("ー")) & (kinds == _runs.KATAKANA))
-        before = kinds.take(np.maximum.accumulate(np.where(np.diff(marks, prepend=-2) > 1, marks, 0)) - 1)
+        first_marks = np.maximum.accumulate(np.where(np.diff(marks, prepend=-2) > 1, marks, 0))  # of a run of them
+        before = kinds.take(first_marks - 1)
         kinds[marks[(before == _runs.KANJI) | (before == _runs.HIRAGANA)]] = _runs.HIRAGANA
         is_ending = (kinds[:-1] == _runs.KANJI) & (kinds[1:] == _runs.HIRAGANA)
         starts, ends, kinds = _runs.runs(kinds, (kinds[:-1] != kinds[1:]) & ~is_ending)

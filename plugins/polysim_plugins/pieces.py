@@ -71,19 +71,20 @@ class Pieces:
                 'use that model, or call polysim.get_tokenizer("pieces").fit(texts).'
             )
         marked = list(map(self._mark_words, texts))
-        piece = self._state["pieces"].__getitem__
-        rows = [list(map(piece, encoding.ids)) for encoding in self._encoder.encode_batch_fast(marked)]
+        piece_of = self._state["pieces"].__getitem__
+        rows = [list(map(piece_of, encoding.ids)) for encoding in self._encoder.encode_batch_fast(marked)]
         return [
             self._spell_out(text) if _UNKNOWN in row else [piece for piece in row if piece != _WORD_START]
             for text, row in zip(marked, rows, strict=True)
         ]
 
     def _spell_out(self, marked: str) -> list[str]:
-        """A character that the corpus never had becomes a token of its own."""
+        """Return the pieces of a text with characters that the corpus never had, each of which becomes a token."""
         pieces = (marked[start:end] for start, end in self._encoder.encode(marked).offsets)
         return [piece for piece in pieces if piece != _WORD_START]
 
     def _mark_words(self, text: str) -> str:
+        """Put spaces between the words of a text, and a mark at the start of each."""
         # Japanese has no spaces, so a mark would only set apart the first word of a sentence.
         marked = " ".join(
             run if japanese or polysim.is_punctuation(run) else _WORD_START + run.translate(_SIGNS)

@@ -62,8 +62,9 @@ class Polyglot:
 
 
 def _languages_on_disk(data: Path) -> frozenset[str]:
-    """Asking polyglot for any other language would make it contact its model server."""
-    tagged, embedded = ({file.parent.name for file in data.glob(f"{part}/*/*")} for part in ("pos2", "embeddings2"))
+    """Return the languages whose tagger is installed. For any other, polyglot would contact its model server."""
+    tagged = {file.parent.name for file in data.glob("pos2/*/*")}
+    embedded = {file.parent.name for file in data.glob("embeddings2/*/*")}
     return frozenset(tagged & embedded)
 
 

@@ -25,14 +25,15 @@ class Sudachi(Analyser):
     def __init__(
         self, lemmas: bool = False, pos: str | Sequence[str] = "all", mode: str = "A", dictionary: str = "core"
     ) -> None:
-        # Never a path: a saved model chooses these, and Sudachi's files can name code to load.
+        # These may not be paths, since a saved model chooses them and Sudachi's files can name code to load.
         if mode not in ("A", "B", "C") or dictionary not in ("small", "core", "full"):
             raise polysim.PolysimError("sudachi's mode is A, B or C, and its dictionary is small, core or full.")
         super().__init__("sudachi", ["SudachiPy", f"SudachiDict-{dictionary}"], lemmas, pos)
         self._mode, self._dictionary = mode, dictionary
 
     def analyse(self, pieces: list[str]) -> Iterator[list[Morpheme]]:
-        engines, key = vars(_thread), f"{self._dictionary} {self._mode}"
+        engines = vars(_thread)
+        key = f"{self._dictionary} {self._mode}"
         if key not in engines:
             engines[key] = _load(self._dictionary).tokenizer(self._mode)
         for piece in pieces:
