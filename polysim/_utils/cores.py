@@ -54,6 +54,7 @@ def limited_threads() -> Iterator[None]:
 
 
 def is_first_rank() -> bool:
+    """Whether this is the process that prints and saves: the first of torchrun's, or the only one."""
     return os.environ.get("RANK", "0") == "0"
 
 

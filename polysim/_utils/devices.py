@@ -88,10 +88,10 @@ def _problem_with(device: torch.device) -> str | None:
 
 
 def _check_has_embedding_bag(device: torch.device) -> None:
-    """Every training step starts with this operation, which older releases of PyTorch lack on MPS."""
+    """Refuse a device without `embedding_bag`, which every training step needs and older PyTorch lacks on MPS."""
     try:
-        rows, table = torch.zeros(1, 1, dtype=torch.int64, device=device), torch.zeros(1, 1, device=device)
-        torch.nn.functional.embedding_bag(rows, table)
+        table = torch.zeros(1, 1, device=device)
+        torch.nn.functional.embedding_bag(table.long(), table)
     except NotImplementedError as error:
         raise PolysimError(
             f"PyTorch {torch.__version__} cannot train on {device}. Upgrade it, or use the device cpu."
@@ -99,6 +99,7 @@ def _check_has_embedding_bag(device: torch.device) -> None:
 
 
 def describe(device: torch.device) -> str:
+    """Return a device's name for messages, with the model of a CUDA GPU."""
     return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else str(device)
 
 
@@ -108,7 +109,9 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
         # NumPy asks the system for huge pages, which make random access to rows faster.
         return torch.from_numpy(aligned_zeros(rows * columns).reshape(rows, columns)).to(device)
     except (MemoryError, RuntimeError) as error:
-        if not _is_out_of_memory(error):
+        # MPS has no error type for running out of memory, so its message is read.
+        says_so = "out of memory" in str(error) or "Invalid buffer size" in str(error)
+        if not (says_so or isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)):
             raise
         raise PolysimError(
             f"A table of {rows:,} x {columns:,} needs {rows * columns * 4 / 1e9:.1f} GB, more than {device} has "
@@ -116,20 +119,15 @@ def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:
         ) from error
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    """MPS has no type of its own for this, so its messages are read."""
-    has_own_type = isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
-    return has_own_type or any(sign in str(error) for sign in ("out of memory", "Invalid buffer size"))
-
-
 def put_rows(table: torch.Tensor, rows: Ints, values: Floats) -> None:
-    table[torch.tensor(rows, dtype=torch.int64, device=table.device)] = torch.tensor(
-        values, dtype=table.dtype, device=table.device
-    )
+    """Overwrite the given rows of a table, on any device, with NumPy values."""
+    positions = torch.tensor(rows, dtype=torch.int64, device=table.device)
+    table[positions] = torch.tensor(values, dtype=table.dtype, device=table.device)
 
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
+    """Let torch use `count` threads within the block."""
     before = torch.get_num_threads()
     torch.set_num_threads(openmp_threads(count))
     try:
@@ -139,6 +137,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 def check_finite(loss: float, alpha: float, *tables: torch.Tensor) -> None:
+    """Raise an error if training has diverged, that is, if the loss or any table is no longer finite."""
     # A sum is finite only if every term is, and needs no copy.
     if not math.isfinite(loss + sum(table.sum().item() for table in tables)):
         raise PolysimError(

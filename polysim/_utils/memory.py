@@ -12,15 +12,16 @@ from polysim.errors import PolysimError
 CACHE_LINE = 64  # bytes; the rows of a trained table start on one and fill a whole number of them
 SMALLER_TABLES = "Lower vector_size or max_vocab_size, or raise min_count."
 
-_ALWAYS_FITS = 200_000_000  # bytes
+_ALWAYS_FITS = 200_000_000  # bytes; up to this size the system is not even asked
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def aligned_zeros(size: int) -> NDArray[np.float32]:
-    """Zeros that start on a cache line."""
+    """Return an array of zeros whose first number is at the start of a cache line."""
     memory = np.zeros(size + CACHE_LINE, np.float32)
-    return memory[-memory.ctypes.data % CACHE_LINE // 4 :][:size]
+    start = (-memory.ctypes.data % CACHE_LINE) // memory.itemsize
+    return memory[start : start + size]
 
 
 def check_fits(what: str, size: float, remedy: str) -> None:

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and a line at each milestone anywhere."""
 
+import math
 import sys
 import time
 from typing import Self
@@ -13,18 +14,14 @@ class Progress:
     def __init__(self, label: str, unit: str, total: int | None = None, *, verbose: bool | None, done: int = 0) -> None:
         from tqdm import tqdm
 
-        on_terminal = _is_terminal()
         self._verbose = _is_verbose(verbose)
-        self._unit, self._total, self._done = unit, (total or 0) - done, 0
+        self._unit = unit
+        self._to_do = (total or 0) - done  # the speed counts only this run, and not what a resumed one had done
+        self._done = 0
         self._started = time.perf_counter()
+        hidden = not (self._verbose and _is_terminal())
         self._bar = tqdm(
-            desc=label,
-            total=total,
-            initial=done,
-            unit=f" {unit}",
-            unit_scale=True,
-            leave=False,
-            disable=not (self._verbose and on_terminal),
+            desc=label, total=total, initial=done, unit=f" {unit}", unit_scale=True, leave=False, disable=hidden
         )
 
     def __enter__(self) -> Self:
@@ -44,9 +41,9 @@ class Progress:
     def finish_epoch(self, epoch: int, epochs: int, loss: float) -> None:
         """Report the loss of an epoch, counted from 1. The many short epochs of a small corpus share lines."""
         self._bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
-        if epoch in (1, epochs) or epoch % -(-epochs // _MOST_EPOCH_LINES) == 0:
+        if epoch in (1, epochs) or epoch % math.ceil(epochs / _MOST_EPOCH_LINES) == 0:
             rate = max(self._done, 1) / (time.perf_counter() - self._started)
-            left = self._bar.format_interval((self._total - self._done) / rate)
+            left = self._bar.format_interval((self._to_do - self._done) / rate)
             speed = f"{self._bar.format_sizeof(rate)} {self._unit}/s"
             self.say(f"epoch {epoch}/{epochs}  loss {loss:.4f}  {speed}  {left} left")
 
@@ -61,5 +58,5 @@ def _is_verbose(verbose: bool | None) -> bool:
 
 
 def _is_terminal() -> bool:
-    """A windowed program or a service on Windows has no standard error at all."""
+    """Whether standard error is a terminal. A windowed program or a service on Windows has none at all."""
     return sys.stderr is not None and sys.stderr.isatty()

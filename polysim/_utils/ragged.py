@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike
 
 from polysim._utils.types import Ints
 
-_CHUNK = 1 << 20  # so that a corpus in a file is never copied whole
+_CHUNK = 1 << 20  # values handled at a time, so that a corpus in a file is never copied whole
 
 
 @dataclass(frozen=True)
 class Ragged:
-    """Row `i` is `values[offsets[i]:offsets[i + 1]]`."""
+    """Rows of different lengths. Row `i` is `values[offsets[i]:offsets[i + 1]]`."""
 
     values: Ints
     offsets: Ints
 
     @classmethod
     def from_lengths(cls, values: Ints, lengths: ArrayLike) -> Self:
+        """Cut `values` into rows of the given lengths."""
         lengths = np.asarray(lengths, np.int64)
         offsets = np.zeros(len(lengths) + 1, np.int64)
         lengths.cumsum(out=offsets[1:])
@@ -28,6 +29,7 @@ class Ragged:
 
     @classmethod
     def one_each(cls, values: Ints) -> Self:
+        """Make each value a row of its own."""
         return cls(values, np.arange(len(values) + 1))
 
     @classmethod
@@ -50,6 +52,7 @@ class Ragged:
         return self.offsets[1:] - self.offsets[:-1]
 
     def longest(self) -> int:
+        """Return the length of the longest row."""
         starts = range(0, len(self), _CHUNK)
         return max((int(np.diff(self.offsets[start : start + _CHUNK + 1]).max()) for start in starts), default=0)
 
@@ -65,6 +68,7 @@ class Ragged:
         return np.arange(len(self)).repeat(self.lengths)
 
     def slice(self, start: int, stop: int) -> "Ragged":
+        """Return the rows from `start` up to `stop`, without copying their values."""
         offsets = self.offsets[start : stop + 1]
         return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
@@ -85,6 +89,7 @@ class Ragged:
         return Ragged(expanded.values, expanded.offsets[self.offsets])
 
     def drop_negative(self) -> "Ragged":
+        """Remove the negative values, which shortens their rows."""
         kept = self.values >= 0
         if kept.all():
             return self

@@ -1,1 +1,1 @@
-"""Turns the texts that a model is given into token ids, vocabularies and counts."""
+"""Turns the texts that a model is given into token ids, vocabularies, counts and labelled pairs."""

@@ -44,13 +44,16 @@ def read_examples_from_file(
     layout = LayoutFinder(every_column, [table.find_column(column) for column in columns], labels, table).find()
 
     text_columns = [*layout.texts, *layout.negatives]
-    halves = [line for line, cells in rows if sum(1 for at in text_columns if cells[at]) < 2]
-    if 2 * len(halves) > len(rows) and layout.label is None and not layout.negatives:
+    incomplete = [line for line, cells in rows if sum(1 for at in text_columns if cells[at]) < 2]
+    if 2 * len(incomplete) > len(rows) and layout.label is None and not layout.negatives:
         return [" ".join(cells[at] for at in text_columns if cells[at]) for _, cells in rows]
-    if halves:
-        notify(f"{path}: {len(halves)} rows have only one text and were left out, first at line {halves[0]}.")
+    if incomplete:
+        notify(f"{path}: {len(incomplete)} rows have only one text and were left out, first at line {incomplete[0]}.")
     targets = _read_targets(every_column, layout, [line for line, _ in rows], f"{path}, line")
-    return [pair for _, cells in rows for pair in _pairs_of([cell or None for cell in cells], layout, targets)]
+    examples: list[Example] = []
+    for _, cells in rows:
+        examples += _pairs_of([cell or None for cell in cells], layout, targets)
+    return examples
 
 
 def read_examples_from_rows(items: Iterable[Any], labels: str | None) -> Iterator[Example]:
@@ -140,13 +143,13 @@ def _read_targets(columns: list[Column], layout: Layout, numbers: list[int], pla
 
 def _pairs_of(cells: Sequence[Any], layout: Layout, targets: dict[str, float]) -> Iterable[Example]:
     """The pairs in one row, whose empty cells are None."""
-    pairs = combinations([cells[at] for at in layout.texts if cells[at] is not None], 2)
+    texts = [cells[at] for at in layout.texts if cells[at] is not None]
+    pairs = combinations(texts, 2)
     if layout.label is not None:
         target = targets.get(cells[layout.label])
         return [] if target is None else [LabelledPair(a, b, target, layout.has_ratings) for a, b in pairs]
     if not layout.negatives:
         return pairs
-    anchors = [cells[at] for at in layout.texts if cells[at] is not None][:1]
     negatives = [cells[at] for at in layout.negatives if _is_text(cells[at]) and cells[at]]
-    mismatches = [LabelledPair(anchor, negative, 0.0) for anchor in anchors for negative in negatives]
+    mismatches = [LabelledPair(anchor, negative, 0.0) for anchor in texts[:1] for negative in negatives]
     return [LabelledPair(a, b, 1.0) for a, b in pairs] + mismatches

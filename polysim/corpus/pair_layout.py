@@ -26,7 +26,8 @@ _LANGUAGE_NAME = re.compile(
     r"|english|japanese|korean|chinese|french|german|spanish|\w+[語어]"
 )
 _SAMPLE_ROWS = 500
-_MOST_CATEGORIES, _LONGEST_CATEGORY = 30, 24
+_MOST_CATEGORIES = 30
+_LONGEST_CATEGORY = 24  # characters
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Column:
 
     @cached_property
     def filled(self) -> list[str]:
+        """The cells of the sample that are not blank."""
         return [cell for cell in self.sample if not is_missing(cell)]
 
     @cached_property
@@ -64,6 +66,7 @@ class Column:
 
     @cached_property
     def has_label_values(self) -> bool:
+        """Whether at least half of its values are numbers or words such as "yes", or some are not texts at all."""
         known = sum(label_value(cell) is not None for cell in self.filled)
         return not self.holds_strings or 0 < len(self.filled) <= 2 * known
 
@@ -77,9 +80,9 @@ class Column:
     @property
     def is_named_as_label(self) -> bool:
         # A column called "paraphrase" or "match" may as well hold the second text.
-        is_surely_so = self.is_named(_RATING_NAME) or "label" in self.name.casefold()
+        is_unambiguous = self.is_named(_RATING_NAME) or "label" in self.name.casefold()
         is_named = self.is_named(_RATING_NAME) or self.is_named(_LABEL_NAME)
-        return is_named and (is_surely_so or self.has_label_values or self.is_category)
+        return is_named and (is_unambiguous or self.has_label_values or self.is_category)
 
     @property
     def may_be_id(self) -> bool:
@@ -132,6 +135,7 @@ class LayoutFinder:
         return layout
 
     def _plain_pair(self, columns: list[Column]) -> Layout:
+        """Return the layout of at most two columns, which leave no room for a label."""
         if self.labels != "none" and len(columns) == 2:
             if columns[1].is_named(_NEGATIVE_NAME):
                 return Layout([columns[0].at], (columns[1].at,))
@@ -147,6 +151,7 @@ class LayoutFinder:
         return Layout([column.at for column in columns])
 
     def _find_among(self, columns: list[Column]) -> Layout:
+        """Return the layout of three or more columns: with named negatives, with a label, or with neither."""
         negatives = [column for column in columns if column.is_named(_NEGATIVE_NAME)]
         negatives = [column for column in negatives if not (column.has_label_values and column.filled)]
         others = [column for column in columns if column not in negatives]
@@ -167,6 +172,7 @@ class LayoutFinder:
         return self._unlabelled(texts)
 
     def _anchor_and_positives(self, texts: list[Column]) -> list[int]:
+        """Return the positions of the texts that match, the anchor first."""
         positives = [column for column in texts if column.is_named(_POSITIVE_NAME)]
         anchors = [column for column in texts if column not in positives]
         if positives and len(anchors) > 1:
@@ -176,17 +182,20 @@ class LayoutFinder:
         return [column.at for column in anchors + positives]
 
     def _choose_label(self, candidates: list[Column], texts: list[Column]) -> Column | None:
+        """Return the one of `candidates` that is the label, or None if none is."""
         named = [column for column in candidates if column.is_named_as_label]
         is_settled = bool(self.chosen or self.labels)
         if not named and not (is_settled and len(candidates) == 1):
             candidates = [column for column in candidates if not self._is_passed_over(column, texts)]
         if len(named or candidates) > 1:
             raise self._unclear(self.columns)
-        if named or not candidates:
-            return named[0] if named else None
+        if named:
+            return named[0]
+        if not candidates:
+            return None
         (label,) = candidates
-        is_last = label.at > texts[0].at
-        if is_settled or (is_last and not label.has_name and not label.may_be_id):
+        follows_a_text = label.at > texts[0].at
+        if is_settled or (follows_a_text and not label.has_name and not label.may_be_id):
             return label
         if label.has_name and not are_binary(label.distinct):
             raise self._ratings_or_not(label)
@@ -213,6 +222,7 @@ class LayoutFinder:
         return True
 
     def _has_ratings(self, label: Column, texts: list[Column]) -> bool:
+        """Whether the label is a rating on a scale, as opposed to a yes or a no."""
         is_binary = are_binary(label.distinct)
         if self.labels == "binary" and not is_binary:
             raise PolysimError(
@@ -240,6 +250,7 @@ class LayoutFinder:
         return True
 
     def _labelled_texts(self, texts: list[Column]) -> list[int]:
+        """Return the positions of the texts that the label is about."""
         if len(texts) > 2 and not self.chosen:
             texts = [column for column in texts if not column.is_category]
         if len(texts) == 2 or (len(texts) > 2 and _are_translations(texts)):
@@ -251,6 +262,7 @@ class LayoutFinder:
         raise self._unclear(self.columns)
 
     def _unlabelled(self, texts: list[Column]) -> Layout:
+        """Return the layout of rows without a label: texts that all match, or an anchor, a match and a negative."""
         categories = [column for column in texts if column.is_category]
         if self.labels == "none":
             is_dropping = not self.chosen and len(texts) - len(categories) >= 2
@@ -290,7 +302,10 @@ class LayoutFinder:
         return Layout(positions)
 
     def _tell_of_unchosen_label(self) -> None:
-        for column in self.columns if self.chosen else ():
+        """Warn if the columns that the user named leave out one that looks like labels."""
+        if not self.chosen:
+            return
+        for column in self.columns:
             looks_binary = column.has_label_values and are_binary(column.distinct)
             if column.at not in self.chosen and (column.is_named_as_label or looks_binary):
                 self._tell_of_left_out(column)
@@ -320,6 +335,7 @@ class LayoutFinder:
         return str(self.table.path) if self.table else "the corpus"
 
     def _option(self, value: str) -> str:
+        """Spell a value of the option `labels` for a message: as a flag for a file, and as in Python for rows."""
         return f"--labels {value}" if self.table else f'labels="{value}"'
 
     def _choose_columns(self, example: str) -> str:
@@ -348,8 +364,8 @@ def _share_in_one_script(first: Column, second: Column) -> float:
 
 def _has_links(texts: list[Column]) -> bool:
     """Whether a column is of web addresses or codes such as T-17, which are no texts to learn from."""
-    return any(
-        2 * sum(cell.isascii() and " " not in cell and bool(re.search(r"://|\d", cell)) for cell in column.filled)
-        > len(column.filled)
-        for column in texts
-    )
+    for column in texts:
+        links = [cell for cell in column.filled if cell.isascii() and " " not in cell and re.search(r"://|\d", cell)]
+        if 2 * len(links) > len(column.filled):
+            return True
+    return False

@@ -8,26 +8,32 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from polysim._utils.ragged import Ragged
 from polysim.errors import PolysimError
 from polysim.tokenization.id_encoder import IdEncoder, PartNumbering, Text, batches
-from polysim.tokenization.inputs import check_many
 from polysim.tokenization.tokenizer import Tokenizer
 
-_HELP_AFTER = 1.5  # seconds
-_BATCHES_EACH = 2  # in a segment
-_MOST_WAITING = 8  # segments, for each process
+_HELP_AFTER = 1.5  # seconds of tokenizing, after which helper processes are started
+_BATCHES_PER_SEGMENT = 2
+_MOST_WAITING = 8  # segments for each process that may wait for an earlier one to finish
 _IDLE_SECONDS = 10  # after which a helper ends, even if the run was killed
 
 
 class Segment(NamedTuple):
-    """Each process numbers tokens in its own way: `new_tokens` come after the `known` ones of its earlier segments.
+    """The token ids of some consecutive texts.
 
-    It starts again from 0 whenever it has too many, so that no process holds all the tokens of a corpus.
+    Each process numbers tokens in its own way. It starts again from 0 whenever it has too many, so that no process
+    holds all the tokens of a corpus.
+
+    Attributes:
+        producer: The id of the process that tokenized the texts.
+        known: How many tokens that process had numbered in its earlier segments.
+        new_tokens: The tokens whose ids come after those.
+        rows: The ids of each text.
     """
 
     producer: int
@@ -38,25 +44,29 @@ class Segment(NamedTuple):
 
 @dataclass
 class SegmentTokenizer:
+    """Makes the segments of one process, and starts its ids anew once it has more than `most_tokens` of them."""
+
     tokenizer: Tokenizer
     numbering: Callable[[], PartNumbering]
     most_tokens: int
-    _indexer: IdEncoder | None = None
+    _encoder: IdEncoder | None = None
 
     def tokenize(self, group: list[list[Text]]) -> Segment:
-        if self._indexer is None or len(self._indexer) > self.most_tokens:
-            self._indexer = IdEncoder(self.tokenizer, self.numbering)
-        known = len(self._indexer)
-        rows = Ragged.concatenate(list(map(self._indexer.index, group)))
-        return Segment(os.getpid(), known, self._indexer.tokens(known), rows)
+        if self._encoder is None or len(self._encoder) > self.most_tokens:
+            self._encoder = IdEncoder(self.tokenizer, self.numbering)
+        known = len(self._encoder)
+        rows = self._encoder.encode(group)
+        return Segment(os.getpid(), known, self._encoder.tokens(known), rows)
 
 
 def tokenize_in_segments(texts: Iterable[Text], producer: SegmentTokenizer, processes: int) -> Iterator[Segment]:
-    """In the order of the texts. This process works too, on whatever its helpers have no room for."""
-    started, helpers = time.perf_counter(), None
+    """Yield the segments in the order of the texts. This process tokenizes those that no helper has room for."""
+    started = time.perf_counter()
+    helpers = None
     waiting: deque[Future[Segment] | Segment] = deque()
+    remaining = batches(texts)
     try:
-        for group in _groups(texts):
+        while group := list(islice(remaining, _BATCHES_PER_SEGMENT)):
             if helpers is None and processes > 1 and time.perf_counter() - started >= _HELP_AFTER:
                 helpers = _Helpers(producer, processes - 1)
             busy = sum(isinstance(job, Future) and not job.done() for job in waiting)
@@ -70,10 +80,10 @@ def tokenize_in_segments(texts: Iterable[Text], producer: SegmentTokenizer, proc
 
 
 class _Helpers:
-    """loky neither forks nor runs the user's script again, and can send a lambda.
+    """A pool of processes that tokenize. It is loky's, which neither forks nor runs the user's script again.
 
-    Work goes to them only after a trial has come back, so a tokenizer that cannot travel is simply run here.
-    So is everything, in a process that cannot start others.
+    Work goes to them only after a trial has come back, so a tokenizer that cannot be sent to another process is simply
+    run in this one. So is everything, in a process that cannot start others.
     """
 
     def __init__(self, producer: SegmentTokenizer, count: int) -> None:
@@ -82,22 +92,24 @@ class _Helpers:
         import cloudpickle
         import loky
 
-        self._count, self._pool, self._trial = count, None, None
+        self._count = count
+        self._pool = self._trial = None
         if multiprocessing.current_process().daemon:  # a worker of a multiprocessing.Pool may have no children
             return
         try:
-            packed = cloudpickle.dumps(SegmentTokenizer(producer.tokenizer, producer.numbering, producer.most_tokens))
+            self._packed = cloudpickle.dumps(replace(producer, _encoder=None))
         except Exception:  # whatever the tokenizer's engine raises
             return
         try:
             self._pool = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_ignore_interrupts)
         except (OSError, NotImplementedError):  # its semaphores need a writable /dev/shm, which AWS Lambda lacks
             return
-        self._packed, self._trial = packed, self._pool.submit(_help, packed, None)
+        self._trial = self._pool.submit(_tokenize_in_helper, self._packed, None)
 
     def offer(self, group: list[list[Text]], busy: int) -> "Future[Segment] | None":
+        """Give a group to a helper, unless they are not ready or `busy` groups already keep them occupied."""
         if self._pool and self._trial and self._trial.done() and not self._trial.exception() and busy < 2 * self._count:
-            return self._pool.submit(_help, self._packed, group)  # type: ignore[no-any-return]
+            return self._pool.submit(_tokenize_in_helper, self._packed, group)  # type: ignore[no-any-return]
         return None
 
     def stop(self) -> None:
@@ -109,20 +121,15 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the first one deals with it
 
 
-def _help(packed: bytes, group: list[list[Text]] | None) -> Any:
+def _tokenize_in_helper(packed: bytes, group: list[list[Text]] | None) -> Any:
+    """Return the segment of a group of batches. Without a group it is the trial, which loads the kernel."""
     producer = _unpack(packed)
-    return producer.numbering().number([""]) if group is None else producer.tokenize(group)  # a trial loads the kernel
+    return producer.numbering().number([""]) if group is None else producer.tokenize(group)
 
 
 @functools.lru_cache(maxsize=1)
 def _unpack(packed: bytes) -> SegmentTokenizer:
     return pickle.loads(packed)  # type: ignore[no-any-return]
-
-
-def _groups(texts: Iterable[Text]) -> Iterator[list[list[Text]]]:
-    check_many(texts)
-    remaining = batches(texts)
-    return iter(lambda: list(islice(remaining, _BATCHES_EACH)), [])
 
 
 def _is_ready(job: Future[Segment] | Segment) -> bool:

@@ -1,4 +1,4 @@
-"""What `train` takes: a path, a list of paths, or the texts themselves."""
+"""Reads the corpus that `train` is given, which is a path, a list of paths, or the texts themselves."""
 
 import os
 import re
@@ -27,6 +27,8 @@ _FILE_NAME = re.compile(r"\S+\.\w{1,5}")
 
 @dataclass
 class Source:
+    """A corpus, which can be read as texts, as tagged documents or as pairs, whichever the method needs."""
+
     corpus: Corpus
     columns: Sequence[str | int] = ()
     read_options: ReadOptions = AUTOMATIC
@@ -52,7 +54,8 @@ class Source:
         """
         paths = self.paths()
         if paths is not None:
-            return self._read_documents(paths, [] if tags is None else _listed(tags), len(paths) > 1 or bool(earlier))
+            tag_columns = [] if tags is None else _as_tags(tags)
+            return self._read_documents(paths, tag_columns, name_files=len(paths) > 1 or bool(earlier))
         if tags is None:
             first = max([len(earlier), *(int(id) + 1 for id in earlier if id.isdecimal() and len(id) < 19)])
             return starmap(_as_document, enumerate(self._items(), first))
@@ -78,14 +81,14 @@ class Source:
         return as_many(corpus)
 
     def paths(self) -> list[Path] | None:
+        """Return the corpus's files, with folders expanded, or None if the corpus is the texts themselves."""
         items: Any = [Path(self.corpus)] if isinstance(self.corpus, str | os.PathLike) else self.corpus
         if not isinstance(items, list | tuple) or not items:
             return None
         if all(isinstance(item, os.PathLike) for item in items):
             return files_in(*map(Path, items))
-        if all(
-            isinstance(item, str) and (os.path.isfile(item) or _FILE_NAME.fullmatch(item)) for item in items
-        ) and any(map(os.path.isfile, items)):
+        are_names = (isinstance(item, str) and (os.path.isfile(item) or _FILE_NAME.fullmatch(item)) for item in items)
+        if all(are_names) and any(map(os.path.isfile, items)):
             raise PolysimError(
                 f"A list of strings is taken as texts, but these name files ({excerpt(items[0])}, ...). "
                 "To read the files, pass pathlib.Path objects."
@@ -95,11 +98,11 @@ class Source:
     def _read_texts(self, paths: list[Path]) -> Iterator[str]:
         for path in paths:
             if self.columns:
-                yield from (text for _, texts in read_examples(path, self.columns, self.read_options) for text in texts)
+                for _, texts in read_examples(path, self.columns, self.read_options):
+                    yield from texts
             else:
-                yield from (
-                    record.text for record in read_named_records(path, None, self.read_options, name_file=False)
-                )
+                for record in read_named_records(path, None, self.read_options, name_file=False):
+                    yield record.text
 
     def _read_documents(
         self, paths: list[Path], tag_columns: list[str], name_files: bool
@@ -117,20 +120,23 @@ class Source:
 
 @dataclass(frozen=True)
 class _Rereadable:
+    """Texts that are read afresh each time they are iterated over, so that they need not be held in memory."""
+
     read: Callable[[], Iterator[str]]
 
     def __iter__(self) -> Iterator[str]:
         return self.read()
 
 
-def _listed(tags: Any) -> list[str]:
+def _as_tags(tags: Any) -> list[str]:
+    """Return one tag or several as a list of strings, without repeats."""
     listed = list(tags) if isinstance(tags, Iterable) and not isinstance(tags, str) else [tags]
     return list(dict.fromkeys(map(as_id, listed)))
 
 
 def _as_document(position: int, item: Any) -> tuple[Text, list[str]]:
     if hasattr(item, "words") and hasattr(item, "tags"):  # gensim's TaggedDocument
-        return item.words, _listed(item.tags)
+        return item.words, _as_tags(item.tags)
     return item, [str(position)]
 
 
@@ -140,4 +146,4 @@ def _with_tags(texts: Iterable[Text], tags: Iterable[Any]) -> Iterator[tuple[Tex
         if text is missing or own is missing:
             short = "texts" if text is missing else "tags"
             raise PolysimError(f"The {short} ran out after {number:,}. Give one entry of tags for each text.")
-        yield text, _listed(own)
+        yield text, _as_tags(own)

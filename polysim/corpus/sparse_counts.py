@@ -20,12 +20,12 @@ _CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyon
 
 
 def count_tokens(rows: Ragged, vocabulary_size: int) -> csr_array:
-    """A row for each text and a column for each token."""
+    """Return the counts of tokens, with a row for each text and a column for each token."""
     return count_by_token(rows, vocabulary_size).T.tocsr()
 
 
 def count_by_token(rows: Ragged, vocabulary_size: int) -> csr_array:
-    """A row for each token and a column for each text."""
+    """Return the counts of tokens, with a row for each token and a column for each text."""
     # scikit-learn's estimators want 32-bit indices.
     offsets = rows.offsets.astype(np.int32 if len(rows.values) < 2**31 else np.int64)
     ones = np.ones(len(rows.values), np.int32)
@@ -37,7 +37,7 @@ def count_by_token(rows: Ragged, vocabulary_size: int) -> csr_array:
 
 
 def sparse_arrays(matrix: csr_array) -> dict[str, Any]:
-    """For saving."""
+    """Return the three arrays of a sparse matrix by name, for saving."""
     return {part: getattr(matrix, part) for part in _CSR_PARTS}
 
 
@@ -60,12 +60,12 @@ def count_cooccurrences(rows: Ragged, vocabulary_size: int, window: int) -> csr_
 
 
 def nearness(window: int) -> Floats:
-    """Weights by distance: how often word2vec's window, whose radius is random, reaches that far."""
+    """Return a weight for each distance: how often word2vec's window, whose radius is random, reaches that far."""
     return np.arange(window, 0, -1, dtype=np.float32) / np.float32(window)
 
 
 def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Ints) -> Iterator[csr_array]:
-    """The co-occurrence matrix, some rows at a time. Two tokens `d` places apart count `weights[d - 1]`."""
+    """Yield the co-occurrence matrix, some rows at a time. Two tokens `d` places apart count `weights[d - 1]`."""
     window = max(1, min(len(weights), rows.longest() - 1))
     distances = np.arange(-window, window + 1, dtype=np.int32)
     weight_at = np.concatenate([weights[:window][::-1], np.zeros(1, weights.dtype), weights[:window]])
@@ -76,16 +76,19 @@ def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Int
     places = _places_by_token(rows, vocabulary_size)
 
     def count(first: int, last: int, start: int, stop: int) -> csr_array:
+        """Count the neighbours of the tokens `first` to `last`, at their occurrences `start` to `stop` in `places`."""
         positions = places.values[start:stop]
-        texts = rows.offsets.searchsorted(positions, "right")
-        before, after = ((rows.offsets[texts + side] - positions).clip(-window, window + 1) for side in (-1, 0))
-        inside = (distances >= before.astype(np.int32)[:, None]) & (distances < after.astype(np.int32)[:, None])
+        next_text = rows.offsets.searchsorted(positions, "right")
+        to_start = (rows.offsets[next_text - 1] - positions).clip(-window, window + 1).astype(np.int32)
+        to_end = (rows.offsets[next_text] - positions).clip(-window, window + 1).astype(np.int32)
+        inside = (distances >= to_start[:, None]) & (distances < to_end[:, None])
         offsets = (places.offsets[first : last + 1].clip(start, stop) - start) * len(distances)
         parts = (inside * weight_at).ravel(), around[positions].ravel(), offsets.astype(np.int32)
         # The product adds up repeats in linear time, where sum_duplicates would sort.
         return csr_array(parts, shape=(last - first, vocabulary_size)) @ identity
 
-    step, first = max(1, _CHUNK // len(distances)), 0
+    step = max(1, _CHUNK // len(distances))
+    first = 0
     while first < vocabulary_size:
         start = int(places.offsets[first])
         last = max(first + 1, int(places.offsets.searchsorted(start + step, "right")) - 1)
@@ -96,7 +99,7 @@ def cooccurrence_bands(rows: Ragged, vocabulary_size: int, weights: Floats | Int
 
 
 def _places_by_token(rows: Ragged, vocabulary_size: int) -> Ragged:
-    """Where each token occurs. Transposing sorts a chunk in linear time."""
+    """Return a row for each token, with its positions in the corpus. Transposing sorts a chunk in linear time."""
     places = Ragged.from_lengths(scratch_array(len(rows.values), np.int64), rows.counts(vocabulary_size))
     filled = places.offsets[:-1].copy()
     for start in range(0, len(rows.values), _CHUNK):
@@ -104,8 +107,7 @@ def _places_by_token(rows: Ragged, vocabulary_size: int) -> Ragged:
         parts = np.ones(len(ids), bool), ids, np.arange(len(ids) + 1, dtype=np.int32)
         by_token = csr_array(parts, shape=(len(ids), vocabulary_size)).tocsc()
         lengths = np.diff(by_token.indptr)
-        places.values[(filled - by_token.indptr[:-1]).repeat(lengths) + np.arange(len(ids))] = (
-            by_token.indices + np.int64(start)
-        )
+        shifts = filled - by_token.indptr[:-1]  # from a token's row in this chunk to its next free place
+        places.values[shifts.repeat(lengths) + np.arange(len(ids))] = by_token.indices + np.int64(start)
         filled += lengths
     return places

@@ -20,10 +20,11 @@ from polysim.errors import DamageError
 from polysim.persistence import reporting_damage, to_json
 from polysim.persistence.validation import parse_json
 
-_MOST_SHARES = 200  # open files
+_MOST_SHARDS = 200  # each is an open file
 
 
 def write_segments(segments: Iterable[Segment], file: IO[bytes], advance: Callable[[int], None]) -> None:
+    """Write each segment as a line of JSON, its texts' lengths and its ids. `advance` is told of each one's size."""
     for producer, known, new_tokens, rows in segments:
         head = to_json([producer, known, len(rows), len(rows.values), new_tokens])
         file.writelines([head, b"\n", rows.lengths.astype("<i8").data, rows.values.astype("<i4", copy=False).data])
@@ -36,28 +37,30 @@ class TokenCache:
 
     def __init__(self, file: IO[bytes], name: str, most_tokens: int) -> None:
         self._file, self._name, self._most_tokens = file, name, most_tokens
-        self.texts = self.words = self._listed = 0
+        self.texts = self.words = self._listed_tokens = 0
         for _, _, texts, words, new_tokens in self._heads(skip_rows=True):
             self.texts += texts
             self.words += words
-            self._listed += len(new_tokens)
+            self._listed_tokens += len(new_tokens)
 
     def tally(
         self, min_count: int, most: int | None, known: Container[str] = ()
     ) -> tuple[dict[str, int], dict[str, int]]:
-        """Exact counts of the `known` tokens, and of the `most` frequent others.
+        """Return the counts of the `known` tokens, and those of the `most` frequent others that reach `min_count`.
 
         The others are in first-seen order, which puts rare words of one topic together in a Huffman tree.
         """
         of_known: dict[str, int] = {}
         kept: dict[str, int] = {}
         highest = 0
-        for share in self._shares():
-            highest = max(highest, max(share.values(), default=0))
-            of_known |= {token: count for token, count in share.items() if token in known} if known else {}
-            kept |= {token: count for token, count in share.items() if count >= min_count and token not in known}
+        for shard in self._shards():
+            highest = max(highest, max(shard.values(), default=0))
+            if known:
+                of_known |= {token: count for token, count in shard.items() if token in known}
+            kept |= {token: count for token, count in shard.items() if count >= min_count and token not in known}
             if most is not None and len(kept) > most:
-                kept = dict(sorted(sorted(kept.items()), key=itemgetter(1), reverse=True)[:most])
+                alphabetical = sorted(kept.items())  # so that ties do not depend on the shards
+                kept = dict(sorted(alphabetical, key=itemgetter(1), reverse=True)[:most])
         if not known:
             check_min_count(np.array([highest]), min_count)
         first_seen = chain.from_iterable(head[-1] for head in self._heads(skip_rows=True))
@@ -71,14 +74,15 @@ class TokenCache:
         for producer, known, new_tokens, rows in self._segments():
             new = np.fromiter(map(index.get, new_tokens, repeat(-1)), np.int32, len(new_tokens))
             numbers[producer] = np.concatenate([numbers[producer], new]) if known else new
-            rows, start = rows.renumber(numbers[producer]), offsets[text]
+            rows = rows.renumber(numbers[producer])
+            start = offsets[text]
             ids[start : start + len(rows.values)] = rows.values
             offsets[text : text + len(rows) + 1] = start + rows.offsets
             text += len(rows)
         return Ragged(ids, offsets)
 
     def _heads(self, *, skip_rows: bool) -> Iterator[Any]:
-        """The line that starts each segment. A cached file may be damaged, so each is checked."""
+        """Yield the line that starts each segment, parsed. A cached file may be damaged, so each is checked."""
         end = self._file.seek(0, os.SEEK_END)
         self._file.seek(0)
         numbered: dict[int, int] = {}  # how many tokens each producer has numbered so far
@@ -110,33 +114,35 @@ class TokenCache:
             yield Segment(producer, known, new_tokens, Ragged.from_lengths(ids, lengths))
 
     def _tables(self) -> Iterator[Iterator[tuple[str, int]]]:
-        """The counts of each numbering that a producer went through."""
-        open_: dict[int, tuple[list[str], Ints]] = {}
+        """Yield tables of (token, count): one for each process, and another each time it began its ids anew."""
+        unfinished: dict[int, tuple[list[str], Ints]] = {}
         for producer, known, new_tokens, rows in self._segments():
-            if not known and producer in open_:
-                tokens, counts = open_.pop(producer)
+            if not known and producer in unfinished:
+                tokens, counts = unfinished.pop(producer)
                 yield zip(tokens, counts.tolist(), strict=False)
-            tokens, counts = open_.get(producer, ([], np.zeros(0, np.int64)))
+            tokens, counts = unfinished.get(producer, ([], np.zeros(0, np.int64)))
             tokens += new_tokens
-            counts = counts if len(counts) >= len(tokens) else np.pad(counts, (0, len(tokens)))
+            if len(counts) < len(tokens):
+                counts = np.pad(counts, (0, len(tokens)))  # more than is needed, so that it seldom has to grow
             np.add.at(counts, rows.values, 1)
-            open_[producer] = tokens, counts
-        yield from (zip(tokens, counts.tolist(), strict=False) for tokens, counts in open_.values())
+            unfinished[producer] = tokens, counts
+        for tokens, counts in unfinished.values():
+            yield zip(tokens, counts.tolist(), strict=False)
 
-    def _shares(self) -> Iterator[dict[str, int]]:
-        """The counts, a share of the tokens at a time. If there are too many, they are first dealt into files."""
-        count = min(_MOST_SHARES, self._listed // (2 * self._most_tokens) + 1)
+    def _shards(self) -> Iterator[dict[str, int]]:
+        """Yield the total counts, a shard of the tokens at a time. Too many for memory go to files, by their hashes."""
+        count = min(_MOST_SHARDS, self._listed_tokens // (2 * self._most_tokens) + 1)
         if count == 1:
             yield _added_up(self._tables())
             return
         with ExitStack() as stack, reporting_no_room():
             files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
             for table in self._tables():
-                dealt: list[dict[str, int]] = [{} for _ in files]
+                shards: list[dict[str, int]] = [{} for _ in files]
                 for token, times in table:
-                    dealt[hash(token) % count][token] = times
-                for file, share in zip(files, dealt, strict=True):
-                    file.write(to_json(share) + b"\n")
+                    shards[hash(token) % count][token] = times
+                for file, shard in zip(files, shards, strict=True):
+                    file.write(to_json(shard) + b"\n")
             for file in files:
                 file.seek(0)
                 yield _added_up(json.loads(line).items() for line in file)

@@ -22,10 +22,11 @@ class TokenIds:
     rows: Ragged
 
     def counts(self) -> Ints:
+        """How often each of `tokens` occurs."""
         return self.rows.counts(len(self.tokens))
 
     def batches(self, size: int) -> Iterator[tuple[slice, "TokenIds"]]:
-        """Runs of texts with about `size` tokens in all, each listing only the tokens that it uses."""
+        """Yield groups of texts of about `size` tokens, each with its position and only the tokens that it uses."""
         if len(self.rows.values) <= size:
             yield slice(None), self
             return
@@ -57,9 +58,9 @@ class TokenIds:
 
 def to_token_ids(texts: Iterable[Text], tokenizer: Tokenizer) -> TokenIds:
     """Tokenize texts, reading them once. Token lists are taken as they are. Ids are in first-seen order."""
-    indexer = IdEncoder(tokenizer)
-    rows = Ragged.concatenate(list(map(indexer.index, batches(as_many(texts)))))
-    return TokenIds(indexer.tokens(), rows)
+    encoder = IdEncoder(tokenizer)
+    rows = encoder.encode(batches(as_many(texts)))
+    return TokenIds(encoder.tokens(), rows)
 
 
 def fit_if_needed(tokenizer: Tokenizer, texts: Iterable[Text]) -> tuple[Tokenizer, Iterable[Text]]:

@@ -16,6 +16,7 @@ def check_has_tokens(corpus: TokenIds) -> None:
 
 
 def check_sizes(texts: int, tokens: int) -> None:
+    """Refuse a corpus that has no texts, or no tokens."""
     if not texts:
         raise PolysimError("There are no texts to learn from. If they came from a generator, it may be used up.")
     if not tokens:
@@ -26,6 +27,7 @@ def check_sizes(texts: int, tokens: int) -> None:
 
 
 def check_min_count(counts: Ints, min_count: int) -> None:
+    """Refuse a `min_count` that no token reaches."""
     if (highest := counts.max()) < min_count:
         raise PolysimError(
             f"min_count={min_count} removed every word: the most frequent has a count of {highest}. "
@@ -44,7 +46,7 @@ def most_frequent(corpus: TokenIds, min_count: int, max_vocab_size: int | None) 
 
 
 def ranked(counts: Ints | Floats, at_least: int) -> Ints:
-    """The places of the counts that are high enough, highest first and in order among equals."""
+    """Return the positions of the counts of `at_least` or more, highest first. Equal counts keep their order."""
     return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= at_least)]
 
 
@@ -56,7 +58,8 @@ def keep_only(corpus: TokenIds, kept: Ints) -> TokenIds:
 
 
 def alphabetical(corpus: TokenIds, ids: Ints) -> Ints:
-    # NumPy sorts by the first letters, which leaves little for Python to do.
+    """Return `ids` in the order of their tokens' spellings."""
+    # NumPy sorts by the first three letters, packed into one number, which leaves little for Python's sort to do.
     letters = np.array(corpus.tokens, "U3").view(np.uint32).reshape(-1, 3).take(ids, axis=0).astype(np.int64)
-    nearly = ids.take(np.argsort(letters[:, 0] << 42 | letters[:, 1] << 21 | letters[:, 2]))
-    return np.array(sorted(nearly.tolist(), key=corpus.tokens.__getitem__), np.int64)
+    nearly_sorted = ids.take(np.argsort(letters[:, 0] << 42 | letters[:, 1] << 21 | letters[:, 2]))
+    return np.array(sorted(nearly_sorted.tolist(), key=corpus.tokens.__getitem__), np.int64)

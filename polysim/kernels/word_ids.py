@@ -1,4 +1,4 @@
-"""Numbers the space-separated parts of texts without making a Python string of each."""
+"""Numbers the space-separated parts of texts without making a Python string of each, for `IdEncoder`."""
 
 from typing import NamedTuple
 
@@ -9,27 +9,39 @@ from polysim._utils.types import Ints
 from polysim.kernels.jit import inlined, kernel, mix
 from polysim.kernels.simd import address, load_eight_bytes, prefetch
 
-_END_OF_TEXT, _SPACE = 0xFF, 0x20  # UTF-8 never has the first
-_AHEAD = 16  # parts whose slots are being fetched
+_END_OF_TEXT, _SPACE = 0xFF, 0x20  # the byte 0xFF never occurs in UTF-8
+_AHEAD = 16  # how many parts early a slot is fetched into the cache
 _U = np.uint64
 
 
 class _Known(NamedTuple):
-    slots: Ints  # of a part's hash, then its length and its number plus one, in 32 bits each
-    spellings: Ints  # every part, each with a space after it
+    """A hash table, with linear probing, of the parts that have been seen.
+
+    Attributes:
+        slots: Two numbers for each slot: a part's hash; then its length and its number plus one, in 32 bits each.
+            The second is 0 in a free slot.
+        spellings: The bytes of every part, each with a space after it.
+        starts: Where each part starts in `spellings`.
+    """
+
+    slots: Ints
+    spellings: Ints
     starts: Ints
 
 
 class CompiledPartNumbers:
+    """Gives each distinct part a number, in the order in which parts are first seen, over any number of batches."""
+
     def __init__(self) -> None:
-        self._known, self._count = _Known(np.zeros((0, 2), np.uint64), np.zeros(0, np.uint8), np.zeros(1, np.int64)), 0
+        self._known = _Known(np.zeros((0, 2), np.uint64), np.zeros(0, np.uint8), np.zeros(1, np.int64))
+        self._count = 0
 
     def number(self, texts: list[str]) -> tuple[Ragged, list[str]]:
-        # The padding lets the last part be read eight bytes at a time.
-        data = np.frombuffer(
-            b"\xff".join([*(text.encode(errors="surrogatepass") for text in texts), b" " * 8]), np.uint8
-        )
-        first, most = self._count, len(data) // 2 + 1
+        """Return the numbers of each text's parts, and the parts that are new."""
+        encoded = [text.encode(errors="surrogatepass") for text in texts]
+        data = np.frombuffer(b"\xff".join([*encoded, b" " * 8]), np.uint8)  # padded, to be read eight bytes at a time
+        first = self._count
+        most = len(data) // 2 + 1
         self._make_room(first + most, int(self._known.starts[first]) + len(data))
         numbers, offsets = np.empty(most, np.int32), np.zeros(len(texts) + 1, np.int64)
         self._count = _number(data, self._known, first, numbers, offsets)
@@ -49,6 +61,7 @@ class CompiledPartNumbers:
 
 @kernel
 def _move(old: Ints, new: Ints) -> None:
+    """Put the entries of a hash table into a larger one."""
     for at in range(len(old)):
         if old[at, 1]:
             slot = old[at, 0] & _U(len(new) - 1)
@@ -59,12 +72,18 @@ def _move(old: Ints, new: Ints) -> None:
 
 @kernel
 def _number(data: Ints, known: _Known, count: int, numbers: Ints, offsets: Ints) -> int:
-    """In three passes, so that no branch depends on a word's length and no look-up waits for another."""
+    """Fill in the `numbers` of the parts in `data` and the `offsets` of its texts, and return the new count of parts.
+
+    Three passes find the parts' edges, hash the parts and look them up. That way no branch depends on a word's length,
+    and no look-up waits for the one before it.
+    """
     slots, spellings, starts = known
-    edges, found, was_gap, texts = np.empty(len(data) + 1, np.int64), 0, True, 0
+    edges = np.empty(len(data) + 1, np.int64)
+    found = texts = 0
+    was_gap = True
     for at in range(len(data)):
         byte = data[at]
-        is_gap = (byte == _SPACE) | (byte == _END_OF_TEXT) | (np.uint8(byte - 9) <= 4)
+        is_gap = (byte == _SPACE) | (byte == _END_OF_TEXT) | (np.uint8(byte - 9) <= 4)  # or tab to carriage return
         edges[_U(found)] = at
         found, was_gap = found + (is_gap != was_gap), is_gap
         if byte == _END_OF_TEXT:
@@ -99,13 +118,16 @@ def _number(data: Ints, known: _Known, count: int, numbers: Ints, offsets: Ints)
 
 @inlined
 def _last_bytes(at: int, count: int) -> np.uint64:
-    """Fewer than eight."""
+    """Return the `count` bytes at an address as one number. There must be fewer than eight."""
     return load_eight_bytes(at) & ((_U(1) << _U(8 * count)) - _U(1))  # type: ignore[no-any-return]
 
 
 @inlined
 def _is_spelt(known: _Known, entry: np.uint64, at: int, length: int) -> bool:
-    """Of a part with the same hash, which settles it if both are under eight bytes, since `mix` loses nothing."""
+    """Whether the bytes at an address spell the part of a table's entry, which is known to have the same hash.
+
+    Under eight bytes, equal hashes and lengths are proof enough, since `mix` is one-to-one.
+    """
     if np.int64(entry >> _U(32)) != length:
         return False
     if length < 8:

@@ -1,1 +1,1 @@
-"""The plugin registry, and the Tokenizer that wraps every plugin."""
+"""The plugin registry, the Tokenizer that wraps every plugin, and the step from texts to token ids."""

@@ -1,4 +1,4 @@
-"""From a name with options, or a function, to a Tokenizer."""
+"""Makes a Tokenizer from a name with options, or from a function."""
 
 import inspect
 import json
@@ -12,10 +12,22 @@ from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, Tokeniz
 
 
 def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
-    """Make a Tokenizer from a name, a name with options (`"ngram:max_n=3"`) or a function.
+    """Make a Tokenizer.
 
-    `normalize`, `casefold`, `drop_punctuation` and `stop_words` suit any tokenizer; other options go to
-    the plugin.
+    Args:
+        tokenizer: A name, a name with options (`"ngram:max_n=3"`), a function from a text to a list of tokens, or
+            a Tokenizer whose steps are to be changed.
+        **options: Every tokenizer takes `normalize` (NFKC), `casefold` and `drop_punctuation`, which are true by
+            default, and `stop_words`: True, language codes such as "en ja", a file or a list of words. Other
+            options go to the named plugin.
+
+    Returns:
+        The tokenizer. Call it with a text, or give many to its `batch`.
+
+    Example:
+        >>> tokenizer = polysim.get_tokenizer("phrases", casefold=False, stop_words="en")
+        >>> tokenizer("Tea in the garden")
+        ['Tea', 'garden']
     """
     if isinstance(tokenizer, str):
         name, written = _parse(tokenizer)
@@ -33,12 +45,27 @@ def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
 
 
 def tokenize(text: str, tokenizer: TokenizerLike = "ngram") -> list[str]:
-    """Split one text into tokens."""
+    """Split one text into tokens.
+
+    Args:
+        text: The text to split.
+        tokenizer: Anything that `get_tokenizer` takes.
+
+    Returns:
+        The tokens, in order.
+
+    Example:
+        >>> polysim.tokenize("Green 緑茶")
+        ['green', '緑', '緑茶', '茶']
+    """
     return get_tokenizer(tokenizer)(text)
 
 
 def build(name: str, options: dict[str, Any], steps: Steps) -> Tokenizer:
-    """Unlike `get_tokenizer` it opens no file, so its arguments may come from a stranger's model."""
+    """Start the named plugin with its options, and wrap it in a Tokenizer.
+
+    Unlike `get_tokenizer`, this opens no file of stop words, so its arguments may come from a stranger's model.
+    """
     factory = registry.installed().find(name).factory
     parameters = inspect.signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -67,15 +94,16 @@ def build(name: str, options: dict[str, Any], steps: Steps) -> Tokenizer:
 
 
 def required_options(factory: Factory) -> list[str]:
+    """Return the names of a plugin's options that have no default."""
     return [
         name
-        for name, one in inspect.signature(factory).parameters.items()
-        if one.default is one.empty and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+        for name, option in inspect.signature(factory).parameters.items()
+        if option.default is option.empty and option.kind not in (option.VAR_KEYWORD, option.VAR_POSITIONAL)
     ]
 
 
 def _parse(spec: str) -> tuple[str, dict[str, Any]]:
-    """An option that has no default may come first without its key, as in hf:NAME."""
+    """Split "name:key=value,key=value" into a name and options. A required one may come first bare, as in hf:NAME."""
     name, _, written = spec.partition(":")
     options: dict[str, Any] = {}
     for setting in filter(None, written.split(",")):

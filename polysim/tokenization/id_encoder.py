@@ -1,4 +1,15 @@
-"""Turns batches of texts into token ids. Most of a text repeats, so each distinct piece is tokenized only once."""
+"""Turns batches of texts into token ids.
+
+The plain way is to split every text with the plugin and look each token up in a dict. Most of a text repeats, so for a
+plugin that `splits_on_whitespace` there are two faster ways, which give the same ids:
+
+- A large batch is joined into one string and cut into spans in NumPy, at spaces or by the plugin's `spans`. The spans
+  are numbered by `SpanNumbers`, and only one that has not been seen before is split and looked up.
+- Training, which loads Numba anyway, first numbers the space-separated parts with `kernels/word_ids.py`, so that only
+  new parts go on to be cut into spans.
+
+benchmarks/second_paths.py measures what each gains.
+"""
 
 import re
 from array import array
@@ -19,10 +30,11 @@ from polysim.tokenization.spans import SpanNumbers, Spans, spans_between_spaces
 
 Text: TypeAlias = str | Sequence[str]
 
-LARGE_BATCH = 3000  # characters, to repay NumPy's calls
+LARGE_BATCH = 3000  # characters; on fewer, the plain way is faster than NumPy
 
 _BATCH_SIZE = 1 << 18  # characters; a batch then stays in the CPU's cache
 _CACHE_SIZE = 1 << 23  # token ids; text without spaces would otherwise be cached whole
+# A slice of a huge text ends at a space, so that no word is cut.
 _SLICE = re.compile(rf".{{1,{_BATCH_SIZE}}}\S*", re.DOTALL)
 
 
@@ -46,32 +58,43 @@ class PartNumbering(Protocol):
 
 
 class IdEncoder:
-    """Ids are in first-seen order. `part_numbering` is a faster way to find the parts, for those that load Numba."""
+    """Gives each distinct token an id, in the order in which tokens are first seen, over any number of batches.
+
+    `part_numbering` makes the compiled numbering of space-separated parts, for a caller that has loaded Numba.
+    """
 
     def __init__(self, tokenizer: TokenizerSteps, part_numbering: Callable[[], PartNumbering] | None = None) -> None:
-        self._tokenizer, self._part_numbering = tokenizer, part_numbering
+        self._tokenizer = tokenizer
+        self._find_spans = getattr(tokenizer.plugin, "spans", None)
+        self._part_numbering = part_numbering
         self._ids: dict[str, int] = defaultdict(count().__next__)
-        self._forget()
+        self._clear_caches()
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def tokens(self, first: int = 0) -> list[str]:
-        return list(islice(reversed(self._ids), len(self._ids) - first))[::-1] if first else list(self._ids)
+        """Return the tokens in the order of their ids, from the id `first` on."""
+        if not first:
+            return list(self._ids)
+        return list(islice(reversed(self._ids), len(self._ids) - first))[::-1]
 
-    def index(self, batch: list[Text]) -> Ragged:
-        """`batch` is one of `batches`."""
+    def encode(self, batches: Iterable[list[Text]]) -> Ragged:
+        """Return the token ids of each text. The texts must have been grouped by the function `batches`."""
+        return Ragged.concatenate(list(map(self._encode_batch, batches)))
+
+    def _encode_batch(self, batch: list[Text]) -> Ragged:
         texts = [text for text in batch if isinstance(text, str)]
         if not texts:
-            return self._index_token_lists(batch)
+            return self._encode_token_lists(batch)
         if not self._tokenizer.splits_on_whitespace:
-            return self._look_up(self._tokenizer._split(texts))
-        if len(texts[0]) > _BATCH_SIZE:  # alone in its batch; all its words at once might not fit in memory
-            values = np.concatenate([self._index_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])])
+            return self._encode_plainly(texts)
+        if len(texts[0]) > _BATCH_SIZE:  # such a text is alone in its batch, and its words might not fit in memory
+            values = np.concatenate([self._encode_by_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])])
             return Ragged.from_lengths(values, [len(values)])
-        return self._index_parts(texts)
+        return self._encode_by_parts(texts)
 
-    def _index_token_lists(self, batch: list[Text]) -> Ragged:
+    def _encode_token_lists(self, batch: list[Text]) -> Ragged:
         tokens = list(chain.from_iterable(batch))
         if not all(issubclass(kind, str) for kind in set(map(type, tokens))):
             odd = next(token for token in tokens if not isinstance(token, str))
@@ -79,57 +102,59 @@ class IdEncoder:
         ids = np.fromiter(map(self._ids.__getitem__, tokens), np.int32, len(tokens))
         return Ragged.from_lengths(ids, list(map(len, batch)))
 
-    def _index_parts(self, texts: list[str]) -> Ragged:
-        if len(self._of_parts) + len(self._of_spans) > _CACHE_SIZE:
-            self._forget()
-        if self._parts is None:
-            return self._index_spans(texts)
-        rows, new = self._parts.number(texts)
-        has_spans = getattr(self._tokenizer.plugin, "spans", None)
-        return self._of_parts.expand(
-            rows, self._index_spans(new) if has_spans else self._look_up(self._tokenizer._split(new))
-        )
+    def _encode_plainly(self, texts: list[str]) -> Ragged:
+        rows = self._tokenizer._split(texts)
+        return self._look_up(list(chain.from_iterable(rows)), list(map(len, rows)))
 
-    def _index_spans(self, texts: list[str]) -> Ragged:
+    def _encode_by_parts(self, texts: list[str]) -> Ragged:
+        """Encode only the space-separated parts that are new, if there is a compiled numbering to find them."""
+        if len(self._part_cache) + len(self._span_cache) > _CACHE_SIZE:
+            self._clear_caches()
+        if self._part_numbers is None:
+            return self._encode_by_spans(texts)
+        numbers, new_parts = self._part_numbers.number(texts)
+        encode = self._encode_by_spans if self._find_spans else self._encode_plainly
+        return self._part_cache.expand(numbers, encode(new_parts))
+
+    def _encode_by_spans(self, texts: list[str]) -> Ragged:
+        """Join the texts, cut them into spans, and encode only the spans that are new."""
         if sum(map(len, texts)) < LARGE_BATCH:
-            return self._look_up(self._tokenizer._split(texts))
+            return self._encode_plainly(texts)
         texts = self._tokenizer._prepare(texts)
         text = "\n".join([*texts, ""])
-        codes, cut = code_points(text), getattr(self._tokenizer.plugin, "spans", None)
-        if cut:
-            with self._tokenizer._blaming_plugin():
-                spans = Spans(*cut(text, codes))
-        else:
-            spans = spans_between_spaces(codes)
-        numbers, firsts = self._spans.number(text, codes, spans)
+        codes = code_points(text)
+        with self._tokenizer._blaming_plugin():
+            spans = Spans(*self._find_spans(text, codes)) if self._find_spans else spans_between_spaces(codes)
+        numbers, firsts = self._span_numbers.number(text, codes, spans)
+        new_ids = self._encode_spans(text, Spans._make(column.take(firsts) for column in spans))
         text_starts = Ragged.from_lengths(codes, list(map(len, texts))).offsets + np.arange(len(texts) + 1)
-        new = self._index_pieces(text, Spans._make(column.take(firsts) for column in spans))
-        return self._of_spans.expand(Ragged(numbers, spans.starts.searchsorted(text_starts)), new)
+        return self._span_cache.expand(Ragged(numbers, spans.starts.searchsorted(text_starts)), new_ids)
 
-    def _index_pieces(self, text: str, spans: Spans) -> Ragged:
+    def _encode_spans(self, text: str, spans: Spans) -> Ragged:
+        """Return the token ids of each span. A whole span is one token, and the plugin splits each of the others."""
         pieces = [text[start:end] for start, end in zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)]
-        whole, rest = spans.whole, np.flatnonzero(~spans.whole)
-        split = self._tokenizer._run_plugin(list(map(pieces.__getitem__, rest.tolist())))
+        whole = spans.whole
+        split = self._tokenizer._run_plugin(list(compress(pieces, (~whole).tolist())))
+        # The whole spans are listed first, so the rows must then be put back in the order of the text.
         tokens = np.array([*compress(pieces, whole.tolist()), *chain.from_iterable(split)], object)
         rows = Ragged.from_lengths(np.arange(len(tokens)), [1] * int(whole.sum()) + list(map(len, split)))
-        rows = rows.take(np.where(whole, whole.cumsum() - 1, whole.sum() + (~whole).cumsum() - 1))  # back in order
-        return self._finish(tokens.take(rows.values).tolist(), rows.lengths)
+        rows = rows.take(np.where(whole, whole.cumsum() - 1, whole.sum() + (~whole).cumsum() - 1))
+        return self._look_up(tokens.take(rows.values).tolist(), rows.lengths)
 
-    def _look_up(self, rows: list[list[str]]) -> Ragged:
-        return self._finish(list(chain.from_iterable(rows)), list(map(len, rows)))
-
-    def _finish(self, tokens: list[str], lengths: ArrayLike) -> Ragged:
+    def _look_up(self, tokens: list[str], lengths: ArrayLike) -> Ragged:
+        """Filter a plugin's tokens and return their ids, in rows that had the given lengths before filtering."""
         ids = self._ids
         numbers = np.array([ids[token] if token else -1 for token in self._tokenizer._finish(tokens)], np.int32)
         return Ragged.from_lengths(numbers, lengths).drop_negative()
 
-    def _forget(self) -> None:
-        self._parts, self._of_parts = self._part_numbering and self._part_numbering(), _Cache()
-        self._spans, self._of_spans = SpanNumbers(), _Cache()
+    def _clear_caches(self) -> None:
+        self._part_numbers = self._part_numbering() if self._part_numbering else None
+        self._span_numbers = SpanNumbers()
+        self._part_cache, self._span_cache = _Cache(), _Cache()
 
 
 class _Cache:
-    """The token ids of each numbered piece."""
+    """The token ids of each numbered piece of text, which is a part or a span."""
 
     def __init__(self) -> None:
         self._ids, self._offsets = array("i"), array("q", [0])
@@ -138,7 +163,7 @@ class _Cache:
         return len(self._ids) + len(self._offsets)
 
     def expand(self, pieces: Ragged, new: Ragged) -> Ragged:
-        """Replace the numbers of pieces with their ids. `new` has the ids of the next numbers."""
+        """Replace the numbers of pieces with their ids. `new` has the ids of those seen for the first time."""
         self._offsets.frombytes((new.offsets[1:] + len(self._ids)).tobytes())
         self._ids.frombytes(new.values.tobytes())
         return pieces.expand(Ragged(np.frombuffer(self._ids, np.int32), np.frombuffer(self._offsets, np.int64)))
@@ -147,7 +172,7 @@ class _Cache:
 def tokenize_through_ids(tokenizer: TokenizerSteps, texts: list[str]) -> list[list[str]]:
     """Return the tokens of each text. Going through ids saves splitting a repeated word again."""
     encoder = IdEncoder(tokenizer)
-    rows = Ragged.concatenate(list(map(encoder.index, batches(texts))))
+    rows = encoder.encode(batches(texts))
     tokens = np.array(encoder.tokens(), object).take(rows.values).tolist()
     return [tokens[start:end] for start, end in pairwise(rows.offsets.tolist())]
 

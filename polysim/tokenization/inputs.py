@@ -20,22 +20,20 @@ def is_table(given: object) -> bool:
     return isinstance(given, Mapping) or (isinstance(shape, tuple) and len(shape) > 1)
 
 
-def check_many(texts: object) -> None:
-    """Refuse anything whose items, when it is iterated over, are not its texts."""
-    if isinstance(texts, str):
-        raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
-    if is_table(texts):
-        raise _not_one_column(texts)
-    if isinstance(texts, bytes) or not isinstance(texts, Iterable) or getattr(texts, "shape", None) == ():
-        raise PolysimError(f"Expected a list of texts, not {type(texts).__name__}.")
-
-
 def as_many(texts: Iterable[Item]) -> Iterable[Item]:
-    """Give the rows of a table that has one column, and any other collection as it is, after `check_many`."""
+    """Return a collection of texts as it is, or the rows of a table that has one column.
+
+    Anything else whose items, when it is iterated over, would not be its texts is refused.
+    """
     column: Any = _only_column(texts) if is_table(texts) else texts
-    check_many(column)
+    if isinstance(column, str):
+        raise PolysimError("Expected many texts but got one string. Put it in a list: [text].")
+    if is_table(column):
+        raise _not_one_column(column)
+    if isinstance(column, bytes) or not isinstance(column, Iterable) or getattr(column, "shape", None) == ():
+        raise PolysimError(f"Expected a list of texts, not {type(column).__name__}.")
     # The items of an Arrow array are not Python's own strings.
-    return column.to_pylist() if hasattr(type(column), "to_pylist") else column  # type: ignore[no-any-return]
+    return column.to_pylist() if hasattr(type(column), "to_pylist") else column  # type: ignore[attr-defined]
 
 
 def list_texts(texts: Iterable[str]) -> list[str]:

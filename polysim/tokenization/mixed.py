@@ -1,22 +1,18 @@
 """A tokenizer made of others, one for each script. It is in the core because it saves and restores them."""
 
+from itertools import chain
 from typing import Any
 
 from polysim.errors import PolysimError, check_choice
-from polysim.languages import Script, script_runs
+from polysim.languages import SCRIPTS, Script, script_runs
 from polysim.persistence import Saved
 from polysim.tokenization.factory import build, get_tokenizer
 from polysim.tokenization.hooks import Register, hookimpl
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Steps, Tokenizer, TokenizerLike
 
-_OPTION_OF: dict[Script, str] = {"japanese": "ja", "hangul": "ko", "other": "other"}
-# The whole takes these steps, once.
-_NO_STEPS: dict[str, Any] = {
-    "normalize": False,
-    "casefold": False,
-    "drop_punctuation": False,
-}
+# The Tokenizer around `Mixed` takes these steps, so its parts must not take them again.
+_NO_STEPS: dict[str, Any] = {"normalize": False, "casefold": False, "drop_punctuation": False}
 
 
 class Mixed:
@@ -25,13 +21,14 @@ class Mixed:
     def __init__(
         self, ja: TokenizerLike = "icu", ko: TokenizerLike = "icu", other: TokenizerLike = "icu", **dotted: Any
     ) -> None:
-        options: dict[str, dict[str, Any]] = {name: {} for name in _OPTION_OF.values()}
+        given = {"ja": ja, "ko": ko, "other": other}
+        options: dict[str, dict[str, Any]] = {name: {} for name in given}
         for key, value in dotted.items():
             name, _, option = key.partition(".")
             check_choice("option of tokenizer 'mixed':", name, options)
             options[name][option] = value
-        self._parts = {name: _part(given, options[name]) for name, given in zip(options, (ja, ko, other), strict=True)}
-        self.saved_options: dict[str, Any] = {}  # `state` has it all
+        self._parts = {name: _part(given[name], options[name]) for name in given}
+        self.saved_options: dict[str, Any] = {}  # the parts and their options are saved in `state`
 
     @property
     def splits_on_whitespace(self) -> bool:
@@ -55,11 +52,14 @@ class Mixed:
             stretches = [[stretch for word in text.split() for stretch in _stretches(word)] for text in texts]
         else:
             stretches = list(map(_stretches, texts))
-        tokens = {
-            script: iter(self._parts[name].batch([run for own in stretches for its, run in own if its == script]))
-            for script, name in _OPTION_OF.items()
-        }
-        return [[token for script, _ in own for token in next(tokens[script])] for own in stretches]
+        runs: dict[Script, list[str]] = {script: [] for script in SCRIPTS}
+        for script, run in chain.from_iterable(stretches):
+            runs[script].append(run)
+        # Each part splits all its runs in one batch. A script without a part of its own goes to "other".
+        tokens = {}
+        for script, info in SCRIPTS.items():
+            tokens[script] = iter(self._parts.get(info.code, self._parts["other"]).batch(runs[script]))
+        return [list(chain.from_iterable(next(tokens[script]) for script, _ in text)) for text in stretches]
 
 
 def _part(given: TokenizerLike, options: dict[str, Any]) -> Tokenizer:
@@ -73,19 +73,16 @@ def _part(given: TokenizerLike, options: dict[str, Any]) -> Tokenizer:
 
 
 def _stretches(text: str) -> list[tuple[Script, str]]:
-    """Runs of one script stay together across spaces, digits and marks, since an analyser needs the context."""
+    """Cut a text where its script changes, but not at spaces, digits or marks, since an analyser needs the context."""
     found: list[tuple[Script, list[str]]] = []
     for script, run in script_runs(text):
-        if len(found) > 1 and found[-2][0] == script != "other" == found[-1][0] and not _has_letters(found[-1][1][0]):
-            between = found.pop()[1]
+        resumes_script = script != "other" and len(found) > 1 and found[-2][0] == script
+        if resumes_script and found[-1][0] == "other" and not any(map(str.isalpha, found[-1][1][0])):
+            _, between = found.pop()
             found[-1][1].extend([*between, run])
         else:
             found.append((script, [run]))
     return [(script, "".join(runs)) for script, runs in found]
-
-
-def _has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))
 
 
 @hookimpl

@@ -23,6 +23,8 @@ _from_elsewhere: ContextVar[Packed | None] = ContextVar("from_elsewhere", defaul
 
 @dataclass(frozen=True)
 class Registration:
+    """A tokenizer's name and factory. It has no entry point if it came from `register_tokenizer`."""
+
     name: str
     factory: Factory
     entry_point: metadata.EntryPoint | None = None
@@ -40,18 +42,18 @@ class BrokenPlugin:
 
 
 class Registry:
+    """The tokenizers by name, and the plugins that failed to load. Several plugins may claim one name."""
+
     def __init__(self, entry_points: Iterable[metadata.EntryPoint] = ()) -> None:
         self.broken: list[BrokenPlugin] = []
         self._claims: dict[str, list[Registration]] = {}
         for entry_point in entry_points:
             try:
-                registrations = _load_plugin(entry_point)
+                for registration in _load_plugin(entry_point):
+                    self._claims.setdefault(registration.name, []).append(registration)
             except (Exception, SystemExit) as error:
                 cause = f"{type(error).__name__}: {error}"
                 self.broken.append(BrokenPlugin(entry_point.name, _package(entry_point), cause))
-                continue
-            for registration in registrations:
-                self._claims.setdefault(registration.name, []).append(registration)
 
     def registrations(self) -> list[Registration]:
         return [claim for name in sorted(self._claims) for claim in self._claims[name]]
@@ -60,7 +62,9 @@ class Registry:
         self._claims[name] = [Registration(name, factory)]
 
     def find(self, name: str) -> Registration:
-        claims, packed = self._claims.get(name), _from_elsewhere.get() or {}
+        """Return the one registration of a name, or explain why there is none or more than one."""
+        claims = self._claims.get(name)
+        packed = _from_elsewhere.get() or {}
         is_registered_here = claims and claims[0].entry_point is None
         if name in packed and not is_registered_here:
             return Registration(name, lambda: _unpack(name, packed[name]))
@@ -99,7 +103,17 @@ installed = _Installed()
 
 
 def register_tokenizer(name: str, function: Split) -> None:
-    """Make a function from `str` to `list[str]` available by name. Registering a name again replaces it."""
+    """Make a function from `str` to `list[str]` available by name. Registering a name again replaces it.
+
+    Args:
+        name: What to call it wherever a tokenizer is asked for. It may not have a colon.
+        function: It is given a normalised, case-folded text, and returns the tokens.
+
+    Example:
+        >>> polysim.register_tokenizer("commas", lambda text: text.split(","))
+        >>> polysim.tokenize("New York,Seoul", "commas")
+        ['new york', 'seoul']
+    """
     _check_registration(name, function)
     installed().replace(name, lambda: function)
 
@@ -138,6 +152,7 @@ def _unpack(name: str, pickled: bytes | None) -> Split:
 
 
 def _load_plugin(entry_point: metadata.EntryPoint) -> list[Registration]:
+    """Import one plugin, call its hook, and return what it registers."""
     # A manager for each plugin, because an exception in one hook would end the call for all.
     manager = pluggy.PluginManager(hooks.GROUP)
     manager.add_hookspecs(hooks)

@@ -10,6 +10,7 @@ from polysim.tokenization import registry
 from polysim.tokenization.factory import build, get_tokenizer
 from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike
 
+# Their tokens are saved with a model, so that loading can tell whether the tokenizer has changed.
 _PROBES = (
     "She didn't pay $3.50, so we sent C# e-mails to a@b.org: 😀",
     "𠮷田さんは図書館で、ｺｰﾋｰを２杯飲みました。",
@@ -30,6 +31,7 @@ class MissingTokenizer:
 
 
 def with_tokenizer(saved: Saved, tokenizer: Tokenizer) -> Saved:
+    """Add a tokenizer's record and state to what is being saved, and return that."""
     saved.strings["tokenizer_state"] = getattr(tokenizer.plugin, "state", None)
     if isinstance(tokenizer.plugin, MissingTokenizer):
         saved.settings["tokenizer"] = tokenizer.plugin.record
@@ -47,6 +49,7 @@ def with_tokenizer(saved: Saved, tokenizer: Tokenizer) -> Saved:
 
 
 def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) -> Tokenizer:
+    """Rebuild the saved tokenizer, or take the user's `replacement`. If its plugin is gone, warn and use a stand-in."""
     record, state = _checked_record(saved), get(saved.strings, "tokenizer_state")
     steps = Steps(**record["steps"])
     replacement = None if replacement == record["name"] else replacement
@@ -63,7 +66,7 @@ def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) ->
         tokenizer = get_tokenizer(replacement)
     else:
         tokenizer = replace(get_tokenizer(replacement), steps=steps)
-    # By `dir`, since a plugin that is asked for its state may go and fetch it.
+    # `hasattr` would read the state, which may make the plugin open a file or download one. `dir` does not.
     if (replacement is None and "state" in dir(tokenizer.plugin)) or (state is not None and tokenizer.needs_fit):
         _restore_state(tokenizer, state)
     _compare(tokenizer, record)
@@ -71,6 +74,7 @@ def restore_tokenizer(saved: Saved, replacement: TokenizerLike | None = None) ->
 
 
 def _checked_record(saved: Saved) -> dict[str, Any]:
+    """Return the saved record of a tokenizer, after checking the type of each field."""
     record: dict[str, Any] = get(saved.settings, "tokenizer", dict)
     for name in ("name", "package", "version"):
         get(record, name, str, type(None))
@@ -117,11 +121,10 @@ def _explain_absence(record: dict[str, Any], error: PolysimError) -> str:
 
 
 def _compare(tokenizer: Tokenizer, record: dict[str, Any]) -> None:
+    """Warn if the tokenizer splits the probes otherwise than the saved one did, or has another version."""
     for text, then in record["probes"].items():
-        if text not in _PROBES:  # a stranger's could be made to take all memory
-            continue
-        now = _probe(tokenizer, text)
-        if now != then:
+        # Only polysim's own probes are run, since one that a stranger wrote could be made to take all memory.
+        if text in _PROBES and (now := _probe(tokenizer, text)) != then:
             notify(
                 f"The tokenizer {tokenizer.label!r} splits {text!r} as {now}, but this model was trained "
                 f"with {then}. Pass the original with polysim.load(path, tokenizer=...), or train again."

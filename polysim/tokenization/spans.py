@@ -16,7 +16,7 @@ _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 
 
 class Spans(NamedTuple):
-    """In order of their starts. A span that is not `whole` is still to be split by the plugin."""
+    """Stretches of a text, in order of their starts. One that is `whole` is a token; the plugin splits the others."""
 
     starts: Ints
     ends: Ints
@@ -24,15 +24,17 @@ class Spans(NamedTuple):
 
 
 def spans_between_spaces(codes: Ints) -> Spans:
+    """Return the space-separated parts of a text, given as code points, as spans that are still to be split."""
     edges = np.flatnonzero(np.diff(_IS_SPACE.take(codes, mode="clip"), prepend=True, append=True))
     return Spans(edges[::2], edges[1::2], np.zeros(len(edges) // 2, bool))
 
 
 class SpanNumbers:
-    """A hash table that takes a batch at a time. Spans with the same 64-bit hash count as the same."""
+    """Numbers distinct spans in a hash table with linear probing. Spans with the same 64-bit hash count as the same."""
 
     def __init__(self) -> None:
-        self._keys, self._numbers, self._count = np.zeros(0, np.uint64), np.zeros(0, np.int32), 0
+        self._keys, self._numbers = np.zeros(0, np.uint64), np.zeros(0, np.int32)
+        self._count = 0
 
     def number(self, text: str, codes: Ints, spans: Spans) -> tuple[Ints, Ints]:
         """The number of each span, in first-seen order, and which spans are the first of a new number."""
@@ -50,27 +52,29 @@ class SpanNumbers:
         return numbers, firsts
 
     def _place(self, keys: Ints) -> Ints:
-        """The slot of each key, which is put into the first free one if it has none."""
+        """Return the slot of each key. A new key is put into the first free slot from its own on."""
         slots = (keys * GOLDEN >> np.uint64(65 - len(self._keys).bit_length())).view(np.int64)
         pending = np.flatnonzero(self._keys.take(slots) != keys)
         while len(pending):
             at, wanted = slots.take(pending), keys.take(pending)
-            there = self._keys.take(at)
-            self._keys[at] = np.where(there, there, wanted)
+            occupants = self._keys.take(at)
+            self._keys[at] = np.where(occupants, occupants, wanted)
             pending = pending[self._keys.take(at) != wanted]
             slots[pending] = (slots.take(pending) + 1) & (len(self._keys) - 1)
         return slots
 
     def _make_room(self, more: int) -> None:
+        """Enlarge the table, if need be, so that it stays sparse even if `more` new spans come."""
         if (needed := 3 * self._count + more + more // 2) >= len(self._keys):
             used = np.flatnonzero(self._keys)
-            keys, numbers, size = self._keys.take(used), self._numbers.take(used), 2 << needed.bit_length()
+            keys, numbers = self._keys.take(used), self._numbers.take(used)
+            size = 2 << needed.bit_length()
             self._keys, self._numbers = np.zeros(size, np.uint64), np.full(size, -1, np.int32)
             self._numbers[self._place(keys)] = numbers
 
 
 def _hashes(text: str, codes: Ints, spans: Spans) -> Ints:
-    """Never 0, which marks a free slot."""
+    """Return a polynomial hash of each span, taken from running sums over the text. None is 0, a free slot's mark."""
     starts, ends, whole = spans
     powers, inverses = _powers(len(codes).bit_length())
     sums = np.zeros(len(codes) + 1, np.uint64)
@@ -84,5 +88,6 @@ def _hashes(text: str, codes: Ints, spans: Spans) -> Ints:
 
 @functools.lru_cache(maxsize=2)
 def _powers(bits: int) -> tuple[Ints, Ints]:
-    powers, inverses = (np.full(1 << bits, base, np.uint64).cumprod() for base in (_BASE, pow(_BASE, -1, 2**64)))
-    return powers * np.uint64(_BASE), inverses
+    """Return the first 2**bits powers of the base, and of its inverse modulo 2**64."""
+    powers = np.full(1 << bits, _BASE, np.uint64).cumprod() * np.uint64(_BASE)
+    return powers, np.full(1 << bits, pow(_BASE, -1, 2**64), np.uint64).cumprod()

@@ -19,7 +19,9 @@ from polysim.io.read_options import AUTOMATIC
 from polysim.io.records import read_pairs
 from polysim.io.relations import read_relations
 from polysim.io.writers import write_records
+from polysim.kernels.word_ids import CompiledPartNumbers
 from polysim.scoring.metrics import METRICS
+from polysim.tokenization.id_encoder import IdEncoder
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("POLYSIM_FUZZ", 40))
@@ -71,6 +73,24 @@ def test_a_large_batch_gives_the_tokens_of_single_texts(name, normalize, several
     assert tokenizer.batch([*several, "x " * 2000])[:-1] == list(map(tokenizer, several))
 
 
+@pytest.mark.parametrize("name", PLAIN)
+@pytest.mark.parametrize("part_numbering", [None, CompiledPartNumbers])
+@given(batches=st.lists(st.lists(texts, max_size=10), min_size=1, max_size=3))
+def test_spans_and_the_kernel_give_the_ids_of_a_plain_dict(name, part_numbering, batches):
+    # The added words make each batch large, and are new in each, so that spans are cut after the kernel too.
+    batches = [[*batch, " ".join(f"w{at}x{n}" for n in range(600))] for at, batch in enumerate(batches)]
+    ids = {}
+    expected = [
+        [ids.setdefault(token, len(ids)) for token in fitted(name)._finish(row) if token]
+        for batch in batches
+        for row in fitted(name)._split(batch)
+    ]
+    encoder = IdEncoder(fitted(name), part_numbering)
+    rows = encoder.encode(batches)
+    assert [rows[at].tolist() for at in range(len(rows))] == expected
+    assert encoder.tokens() == list(ids)
+
+
 @pytest.mark.parametrize("name", TOKENIZERS)
 @given(parts=st.lists(st.sampled_from([*LATIN, *HANGUL, *HALF_WIDTH, " "]), max_size=12))
 def test_equivalent_spellings_give_equal_tokens(name, parts):
@@ -79,7 +99,8 @@ def test_equivalent_spellings_give_equal_tokens(name, parts):
         chr(ord(part) + 0xFEE0) if part in LATIN else unicodedata.normalize("NFD", part) for part in parts
     )
     assert fitted(name)(unusual) == fitted(name)(usual)
-    assert_array_equal(*polysim.load("builtin").encode([usual, unusual])) if name == "phrases" else None
+    if name == "phrases":
+        assert_array_equal(*polysim.load("builtin").encode([usual, unusual]))
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)

@@ -10,7 +10,6 @@ import pytest
 import polysim
 from conftest import LANGUAGES, lines, run_python
 from polysim import PolysimError, get_tokenizer, tokenize
-from polysim._utils.ragged import Ragged
 from polysim.kernels.word_ids import CompiledPartNumbers
 from polysim.tokenization.id_encoder import IdEncoder, batches
 
@@ -70,8 +69,9 @@ def test_words_after_astral_characters_are_whole(name):
 
 
 def spelt_by_ids(texts, tokenizer, numbering):
-    indexer = IdEncoder(tokenizer, numbering)
-    rows, tokens = Ragged.concatenate(list(map(indexer.index, batches(texts)))), indexer.tokens()
+    encoder = IdEncoder(tokenizer, numbering)
+    rows = encoder.encode(batches(texts))
+    tokens = encoder.tokens()
     assert list(dict.fromkeys(rows.values.tolist())) == list(range(len(tokens)))  # in first-seen order
     return [[tokens[token] for token in rows[row]] for row in range(len(texts))]
 
