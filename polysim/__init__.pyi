@@ -1,6 +1,7 @@
 # The public names of polysim. This is their only list: __init__.py reads it, as do type checkers and editors.
 
 from ._utils.unicode import is_punctuation as is_punctuation
+from .compare.differences import Difference as Difference
 from .compare.explain import Explanation as Explanation
 from .compare.explain import WordMatch as WordMatch
 from .compare.explain import explain as explain

@@ -1,8 +1,9 @@
 """The table of scripts and their languages, and how to tell which script a text is in."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -25,6 +26,7 @@ class ScriptInfo:
         is_cjk: Whether a letter is wide and stands for a syllable or more, as in Chinese, Japanese and Korean.
         stop_words: The commonest function words, between spaces. The lists are model-written, and leave out
             negations, which change what a text means.
+        negations: A regular expression for the words and endings that negate, in lower case.
         sample_phrase: A few common words, to see whether a model can read the script.
         sample_sentences: Everyday sentences that are unrelated to each other and to those of the other scripts.
 
@@ -42,6 +44,7 @@ class ScriptInfo:
     archaic_letters: str = ""
     is_cjk: bool = False
     stop_words: str
+    negations: str
     sample_phrase: str
     sample_sentences: tuple[str, ...]
 
@@ -66,6 +69,8 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         stop_words="""a about am an and are as at be been being but by did do does for from had has have he her him his
         i if in into is it its me my of on or our she so than that the their them then there these they this those to
         was we were what when where which while who will with would you your""",
+        negations=r"\b(?:not|no|never|none|nothing|nobody|nowhere|neither|nor|without|cannot|unable"
+        r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|should|would)nt)\b|n['’]t\b",
         sample_phrase="library",
         sample_sentences=("The train leaves at noon.", "She is baking bread.", "My password has expired."),
     ),
@@ -82,6 +87,8 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         is_cjk=True,
         stop_words="""あの ある あれ い いる か が から この これ さ し した して する その それ そして た だ って て で
         でし です と な など に の ので は へ まし ます まで も や よ より れ れる を ね また""",
+        negations=r"な(?<![少危]な)(?:い|かっ|くて|くな|ければ|きゃ)|ません(?<!す[みい]ません)(?<!しれません)|無[いしくか]"
+        r"|なし|ず(?<![必まは]ず)(?:に|\b)|不可|禁止",
         sample_phrase="図書館で読む",
         sample_sentences=("庭に花が咲いています。", "会議の資料を印刷した。", "この靴は少し小さい。"),
     ),
@@ -94,6 +101,8 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         is_cjk=True,
         stop_words="""가 것 고 과 그 그것 그래서 그리고 그러나 는 다 도 들 등 또 또는 로 를 및 습니다 어 었 았 에 에게
         에서 와 요 으로 은 을 의 이 이것 이다 있다 저 저것 하 하고 하다 하지만""",
+        negations=r"않|없|못(?<!잘못)|아[니닙닌님냐]|\b안(?:\b|[되돼됩됨된됐하해함합했])|\b마(?:세요|십시오|라|요|\b)"
+        r"|지마|지말|\b말[아고자]|불가|금지",
         sample_phrase="도서관에서 읽다",
         sample_sentences=("오늘은 바람이 많이 분다.", "동생이 피아노를 배워요.", "은행에서 돈을 찾았습니다."),
     ),
@@ -146,6 +155,16 @@ def main_script(text: str | Iterable[str]) -> Script | None:
         weights[script] += _CJK_WEIGHT * len(run) if SCRIPTS[script].is_cjk else sum(map(str.isalpha, run))
     script = max(weights, key=weights.__getitem__)
     return script if weights[script] else None
+
+
+def find_negations(text: str) -> Iterator[re.Match[str]]:
+    """Find each negation in a text that is in lower case, in any of the languages."""
+    return _negation_pattern().finditer(text)
+
+
+@functools.cache
+def _negation_pattern() -> re.Pattern[str]:
+    return re.compile("|".join(info.negations for info in SCRIPTS.values()))
 
 
 def link_name(a: str, b: str) -> str:

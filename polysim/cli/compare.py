@@ -10,8 +10,8 @@ import numpy as np
 
 from polysim.cli import arguments
 from polysim.cli.output import check_output, emit, print_table, printable, to_json
+from polysim.compare.comparer import Comparer
 from polysim.compare.explain import Explanation, explain
-from polysim.compare.similarity import Comparer
 from polysim.errors import PolysimError
 from polysim.io.files import can_reread
 from polysim.io.records import Pair, read_pairs
@@ -25,8 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT")
     parser.add_argument("--pairs", type=Path, metavar="FILE", help="score the two texts in each row of a table")
     arguments.add_model(parser)
-    parser.add_argument("--metric", default="cosine", metavar="NAME", help=f"{', '.join(METRICS)} (default: cosine)")
-    parser.add_argument("--explain", action="store_true", help="show which words drove each score")
+    parser.add_argument(
+        "--metric", metavar="NAME", help=f"{', '.join(METRICS)} (default: meaning if the model has a scorer, or cosine)"
+    )
+    parser.add_argument("--explain", action="store_true", help="show which words differ, and which drove each score")
     arguments.add_device(parser)
     arguments.add_file_options(parser)
     arguments.add_results(parser)
@@ -34,8 +36,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    if options.explain and options.metric != "cosine":
-        raise PolysimError(f"--explain breaks down a cosine, not {options.metric}. Leave one of them out.")
+    if options.explain and options.metric not in (None, "meaning", "same", "cosine"):
+        raise PolysimError(
+            f"--explain breaks down meaning, same or a cosine, not {options.metric}. Leave one of them out."
+        )
     if (options.explain and options.output) or (options.plot and options.pairs):
         raise PolysimError(
             "--explain only prints, and --plot draws only texts that are given here. Leave one option out."
@@ -56,7 +60,7 @@ def _prepare(options: Namespace, all_texts: Callable[[], Iterable[str]]) -> tupl
         model, tokenizer = load(model, tokenizer=tokenizer, device=options.device), None
     elif options.explain:
         model, tokenizer = resolve(model or default_model(tokenizer), tokenizer, all_texts), None
-    return Comparer(get_metric(options.metric), model, tokenizer, all_texts), model
+    return Comparer(get_metric(options.metric) if options.metric else None, model, tokenizer, all_texts), model
 
 
 def _compare_texts(options: Namespace) -> None:
@@ -64,11 +68,15 @@ def _compare_texts(options: Namespace) -> None:
     comparer, model = _prepare(options, lambda: texts)
     scores = comparer.score(texts, None, paired=False).tolist()
     pairs = combinations(range(len(texts)), 2)
-    explained = {(a, b): explain(texts[a], texts[b], model=model) for a, b in pairs} if options.explain else {}
+    explained = (
+        {(a, b): explain(texts[a], texts[b], model=model, metric=options.metric) for a, b in pairs}
+        if options.explain
+        else {}
+    )
     if options.plot:
         from polysim.plotting.heat_maps import draw_heat_map
 
-        draw_heat_map(texts, np.array(scores), get_metric(options.metric), options.plot)
+        draw_heat_map(texts, np.array(scores), comparer.metric, options.plot)
     if options.output:
         emit([{"a": texts[a], "b": texts[b], "score": scores[a][b]} for a, b in pairs], options)
         return
@@ -107,7 +115,8 @@ def _compare_pairs(options: Namespace) -> None:
         write_records(options.output, names, ({name: row[name] for name in names} for row in rows))
         return
     for pair, score in scored:
-        _print_pair(pair, score, explain(pair.a, pair.b, model=model) if options.explain else None, options.json)
+        explanation = explain(pair.a, pair.b, model=model, metric=options.metric) if options.explain else None
+        _print_pair(pair, score, explanation, options.json)
 
 
 def _scored(comparer: Comparer, pairs: Iterator[Pair]) -> Iterator[tuple[Pair, float]]:
@@ -138,10 +147,13 @@ def _print_explanation(explanation: Explanation, a: int, b: int) -> None:
         for word in words
     ]
     print_table(["text", "word", "adds", "matches", "cosine"], rows)
+    if explanation.differences:
+        print("differs:", printable(", ".join(map(str, explanation.differences))))
 
 
 def _as_json(explanation: Explanation) -> dict[str, Any]:
     return {
         "a_words": [word._asdict() for word in explanation.a],
         "b_words": [word._asdict() for word in explanation.b],
+        "differences": [difference._asdict() for difference in explanation.differences],
     }

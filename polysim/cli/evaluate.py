@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "for retrieval also bm25 and hybrid (its default); may be repeated",
     )
     parser.add_argument("-k", type=int, default=10, metavar="N", help="retrieval: hits to score (default: 10)")
+    parser.add_argument("--metric", metavar="NAME", help="sts and threshold: as for compare, such as same or cosine")
     parser.add_argument("--positive", type=float, metavar="X", help="threshold: the label from which a pair is a match")
     arguments.add_tokenizer(parser, "ngram; for bow and tfidf")
     parser.add_argument(
@@ -108,5 +109,8 @@ def _load_hybrid(name: str, options: Namespace) -> Any:
 
 def _evaluate(file: Path | tuple[Path, Path], model: Model | str, options: Namespace) -> Evaluation:
     tokenizer = options.tokenizer if isinstance(model, str) else None  # a loaded model has its own
-    chosen = {name: getattr(options, name) for name in ("columns", "encoding", "header", "restrict_vocab", "positive")}
+    chosen = {
+        name: getattr(options, name)
+        for name in ("metric", "columns", "encoding", "header", "restrict_vocab", "positive")
+    }
     return evaluate(options.task, file, model, tokenizer=tokenizer, k=options.k, **chosen)

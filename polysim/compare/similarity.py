@@ -1,8 +1,7 @@
 """Scores for texts or vectors: one pair, many pairs, or all against all."""
 
 import numbers
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeAlias, overload
 
@@ -11,13 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from polysim._utils.memory import check_fits
 from polysim._utils.types import Floats
-from polysim.corpus.token_ids import Text, fit_if_needed, to_token_ids
-from polysim.errors import PolysimError, excerpt, notify
-from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, default_model, resolve
-from polysim.models.base import Model
-from polysim.models.calibration import ScriptPairs
-from polysim.scoring.metrics import Metric, Rows, get_metric, squared_norms
-from polysim.tokenization.factory import get_tokenizer
+from polysim.compare.comparer import Comparer
+from polysim.corpus.token_ids import Text
+from polysim.errors import PolysimError, excerpt
+from polysim.loading import ModelLike
+from polysim.scoring.metrics import METRICS, Metric, Rows, get_metric
 from polysim.tokenization.inputs import as_many, is_table
 from polysim.tokenization.tokenizer import TokenizerLike
 
@@ -25,34 +22,44 @@ One: TypeAlias = str | Sequence[float]  # a text or a vector
 Many: TypeAlias = Iterable[Text] | Iterable[Sequence[float] | Floats] | ArrayLike
 Array: TypeAlias = NDArray[np.generic]  # one vector or many, which its type does not tell
 
-_COVERAGE_SAMPLE = 1000
-
 
 @overload
 def similarity(  # type: ignore[overload-overlap]  # a string is also an iterable of strings
-    a: One, b: One, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+    a: One, b: One, *, model: ModelLike | None = ..., metric: str | None = ..., tokenizer: TokenizerLike | None = ...
 ) -> float: ...
 @overload
 def similarity(
-    a: Array, b: Array, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+    a: Array,
+    b: Array,
+    *,
+    model: ModelLike | None = ...,
+    metric: str | None = ...,
+    tokenizer: TokenizerLike | None = ...,
 ) -> float | Floats: ...
 @overload
 def similarity(
-    a: Many, b: Many, *, model: ModelLike | None = ..., metric: str = ..., tokenizer: TokenizerLike | None = ...
+    a: Many, b: Many, *, model: ModelLike | None = ..., metric: str | None = ..., tokenizer: TokenizerLike | None = ...
 ) -> Floats: ...
 def similarity(
-    a: Many, b: Many, *, model: ModelLike | None = None, metric: str = "cosine", tokenizer: TokenizerLike | None = None
+    a: Many,
+    b: Many,
+    *,
+    model: ModelLike | None = None,
+    metric: str | None = None,
+    tokenizer: TokenizerLike | None = None,
 ) -> float | Floats:
     """Score how alike two texts or two vectors are, or each pair from two lists of equal length.
 
-    With the built-in model, the cosine of texts in two languages is rescaled so that it means what it does in one.
+    With the built-in model, a score means the same in one language and across languages.
 
     Args:
         a: A text or a vector, or a list of texts, token lists or vectors.
         b: What to compare it with, in the same form.
         model: A `Model`, anything that `load` opens, or "bow" or "tfidf", which are fitted on these texts. By default
             it is the built-in model, or "bow" if a tokenizer is given or the metric compares tokens.
-        metric: "cosine" or "dot" on vectors, or "jaccard", "dice" or "ochiai" on tokens.
+        metric: "meaning", which reads the texts word against word; "same", the probability that they state the same
+            thing; "cosine" or "dot" on vectors; or "jaccard", "dice" or "ochiai" on tokens. By default it is "meaning"
+            if the model has a scorer, as the built-in one does, and otherwise "cosine".
         tokenizer: How "bow" and "tfidf" split the texts. The default is "ngram".
 
     Returns:
@@ -64,7 +71,7 @@ def similarity(
         >>> polysim.similarity([[1, 0], [1, 0]], [[2, 0], [0, 2]])
         array([1., 0.])
     """
-    return _compare(a, b, get_metric(metric, distance=False), model, tokenizer, paired=True)
+    return _compare(a, b, get_metric(metric, distance=False) if metric else None, model, tokenizer, paired=True)
 
 
 @overload
@@ -111,7 +118,7 @@ def similarity_matrix(
     b: Many | None = None,
     *,
     model: ModelLike | None = None,
-    metric: str = "cosine",
+    metric: str | None = None,
     tokenizer: TokenizerLike | None = None,
 ) -> Floats:
     """Score how alike each text or vector of one list is to each of another.
@@ -130,7 +137,9 @@ def similarity_matrix(
         >>> polysim.similarity_matrix(["cat", "rain"], ["雨", "猫", "책"]).argmax(axis=1)
         array([1, 0])
     """
-    return np.asarray(_compare(a, b, get_metric(metric, distance=False), model, tokenizer, paired=False))
+    return np.asarray(
+        _compare(a, b, get_metric(metric, distance=False) if metric else None, model, tokenizer, paired=False)
+    )
 
 
 def distance_matrix(
@@ -161,73 +170,14 @@ def distance_matrix(
     return np.asarray(_compare(a, b, get_metric(metric, distance=True), model, tokenizer, paired=False))
 
 
-class Comparer:
-    """Scores batches of texts with one model and metric, and tells the user of each kind of problem once.
-
-    `all_texts` is called only if the model or the tokenizer must first be fitted on them.
-    """
-
-    def __init__(
-        self,
-        metric: Metric,
-        model: ModelLike | None,
-        tokenizer: TokenizerLike | None,
-        all_texts: Callable[[], Iterable[Text]],
-    ) -> None:
-        if model is None:
-            model = "bow" if metric.on_tokens else default_model(tokenizer)
-        self._metric = metric
-        self._model: Model | None = None
-        if model == "bow" or (metric.on_tokens and model in FITTED_ON_THE_SPOT):
-            # Plain counts are the same whatever other texts there are, so nothing need be fitted.
-            self._tokenizer = get_tokenizer(tokenizer or "ngram")
-            if self._tokenizer.needs_fit:
-                self._tokenizer, _ = fit_if_needed(self._tokenizer, all_texts())
-        else:
-            self._model = resolve(model, tokenizer, all_texts)
-            if metric.on_tokens:
-                self._tokenizer, self._model = self._model.fitted_tokenizer(), None
-        self._warned_of_blanks = False
-        self._check_coverage = bool(
-            self._model and self._model.ignores_unknown_tokens and model not in FITTED_ON_THE_SPOT
-        )
-
-    def score(self, a: list[Text], b: list[Text] | None, *, paired: bool) -> Floats:
-        """Score `a` against `b`, pair by pair or all against all. Without `b`, score `a` against itself."""
-        texts = a if b is None else a + b
-        rows = self._model.encode(texts) if self._model else self._count(texts)
-        self._warn_of_unknown_tokens(texts, rows)
-        a_rows, b_rows = (rows, rows) if b is None else (rows[: len(a)], rows[len(a) :])
-        scores = self._metric.score(a_rows, b_rows, paired)
-        script_pairs = ScriptPairs.of(a, a if b is None else b, paired=paired)
-        script_pairs.check_shared(self._model.shares_space if self._model else operator.eq)
-        return script_pairs.calibrate(scores, self._model) if self._model and self._metric.name == "cosine" else scores
-
-    def _count(self, texts: list[Text]) -> Rows:
-        from polysim.corpus.sparse_counts import count_tokens
-
-        corpus = to_token_ids(texts, self._tokenizer)
-        return count_tokens(corpus.rows, len(corpus.tokens))
-
-    def _warn_of_unknown_tokens(self, texts: list[Text], rows: Rows) -> None:
-        blank = np.flatnonzero(squared_norms(rows) == 0)
-        if len(blank) and not self._warned_of_blanks:
-            self._warned_of_blanks = True
-            others = " and other texts have" if len(blank) > 1 else " has"
-            effect = "its vector is zero" if self._metric.is_distance else "its similarity to anything is 0"
-            notify(f"{excerpt(texts[blank[0]])}{others} no tokens that the model knows, so {effect}.")
-        if self._model and self._check_coverage:
-            self._check_coverage = False  # the first texts tell whether the model suits them
-            shares = self._model.coverage(texts[:_COVERAGE_SAMPLE])
-            if len(poor := np.flatnonzero((shares > 0) & (shares <= 0.5))):
-                notify(
-                    f"The model knows only {shares[poor[0]]:.0%} of the tokens of {excerpt(texts[poor[0]])}, "
-                    "and the others do not count in its scores."
-                )
-
-
 def _compare(
-    a: Many, b: Many | None, metric: Metric, model: ModelLike | None, tokenizer: TokenizerLike | None, *, paired: bool
+    a: Many,
+    b: Many | None,
+    metric: Metric | None,
+    model: ModelLike | None,
+    tokenizer: TokenizerLike | None,
+    *,
+    paired: bool,
 ) -> float | Floats:
     left, left_is_one = _as_batch(a)
     right, right_is_one = (left, False) if b is None and not paired else _as_batch(b)
@@ -250,7 +200,7 @@ def _compare(
         comparer = Comparer(metric, model, tokenizer, lambda: left + (others or []))
         scores = comparer.score(left, others, paired=paired)
     else:
-        scores = _score_vectors(left, right, metric, paired)
+        scores = _score_vectors(left, right, metric or METRICS["cosine"], paired)
     return float(scores[0]) if paired and left_is_one else scores
 
 
@@ -292,7 +242,7 @@ def _vectors_or_texts(table: Any) -> Any:
 
 
 def _score_vectors(a: Rows, b: Rows, metric: Metric, paired: bool) -> Floats:
-    if metric.on_tokens:
+    if metric.on_tokens or metric.needs_scorer:
         raise PolysimError(f"{metric.name} compares tokens, so it needs texts. For vectors, use cosine or dot.")
     if a.shape[1] != b.shape[1]:
         raise PolysimError(

@@ -32,11 +32,14 @@ class TokenIds:
             return
         starts = np.searchsorted(self.rows.offsets, np.arange(0, len(self.rows.values), size))
         for start, stop in pairwise(np.union1d(starts, [len(self.rows)]).tolist()):
-            rows = self.rows.slice(start, stop)
-            used = np.zeros(len(self.tokens), bool)
-            used[rows.values] = True
-            tokens = list(map(self.tokens.__getitem__, np.flatnonzero(used).tolist()))
-            yield slice(start, stop), TokenIds(tokens, rows.renumber(used.cumsum(dtype=np.int32) - 1))
+            yield slice(start, stop), self.with_rows(self.rows.slice(start, stop))
+
+    def with_rows(self, rows: Ragged) -> "TokenIds":
+        """Return other texts that are made of these tokens, listing only the tokens that they use."""
+        used = np.zeros(len(self.tokens), bool)
+        used[rows.values] = True
+        tokens = list(map(self.tokens.__getitem__, np.flatnonzero(used).tolist()))
+        return TokenIds(tokens, rows.renumber(used.cumsum(dtype=np.int32) - 1))
 
     def known_rows(self, index: dict[str, int]) -> Ragged:
         """The texts as numbers in a vocabulary, without the tokens that it lacks."""

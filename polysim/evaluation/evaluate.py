@@ -12,6 +12,7 @@ from polysim.io.files import as_path
 from polysim.io.read_options import ReadOptions
 from polysim.io.records import read_pairs
 from polysim.loading import ModelLike, resolve
+from polysim.scoring.metrics import get_metric
 from polysim.tokenization.tokenizer import TokenizerLike
 
 TASKS = ("sts", "translation", "words", "analogies", "retrieval", "threshold")
@@ -22,6 +23,7 @@ def evaluate(
     file: StrPath | tuple[StrPath, StrPath],
     model: ModelLike | None = None,
     *,
+    metric: str | None = None,
     tokenizer: TokenizerLike | None = None,
     columns: Sequence[str | int] = (),
     encoding: str | None = None,
@@ -33,12 +35,13 @@ def evaluate(
     """Measure a model on a labelled file.
 
     Args:
-        task: "sts" or "words" to correlate cosines with the scores of sentence or word pairs, "threshold" to choose a
+        task: "sts" or "words" to correlate scores with the ratings of sentence or word pairs, "threshold" to choose a
             cut-off from such pairs, "translation" to find each text's partner, "analogies" for rows of four words,
             or "retrieval" to search a corpus for queries whose answers are known.
         file: The labelled file. For "retrieval" it is a pair, the corpus and the queries, with ids and texts in both.
         model: A `Model`, anything that `load` opens, "bow" or "tfidf". By default it is the built-in model.
             "retrieval" takes anything that `Index` does, and has the same default.
+        metric: For "sts" and "threshold", any metric of `similarity`, whose default it shares.
         tokenizer: How "bow", "tfidf" and the word search of "retrieval" split the texts.
         columns: The columns of the two texts and the score, by name or by number from 1. By default they are guessed.
         encoding: The file's encoding.
@@ -57,6 +60,9 @@ def evaluate(
     """
     check_choice("task", task, TASKS)
     check_count("restrict_vocab", restrict_vocab)
+    if metric and task not in ("sts", "threshold"):
+        raise PolysimError(f"metric applies only to the tasks sts and threshold, not {task}. Leave it out.")
+    chosen_metric = get_metric(metric, distance=False) if metric else None
     read_options = ReadOptions(encoding, header)
     if task == "retrieval":
         from polysim.evaluation.retrieval import evaluate_retrieval
@@ -75,7 +81,7 @@ def evaluate(
             raise PolysimError(f"{pair.file}, line {pair.line} lacks one of its two texts. Mend or remove that row.")
     model = resolve(model, tokenizer, lambda: texts_of(pairs))
     if task == "threshold":
-        return evaluate_thresholds(model, pairs, positive)
+        return evaluate_thresholds(model, pairs, positive, chosen_metric)
     if task == "words":
         return evaluate_words(model, pairs, restrict_vocab)
-    return evaluate_sts(model, pairs) if task == "sts" else evaluate_translation(model, pairs)
+    return evaluate_sts(model, pairs, chosen_metric) if task == "sts" else evaluate_translation(model, pairs)

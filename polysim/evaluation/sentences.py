@@ -3,11 +3,12 @@
 import numpy as np
 
 from polysim._utils.types import Floats
+from polysim.compare.comparer import Comparer
 from polysim.evaluation.result import Evaluation, correlations
 from polysim.io.records import Pair
 from polysim.models.base import Model
 from polysim.models.calibration import ScriptPairs
-from polysim.scoring.metrics import METRICS, Rows, unit_rows
+from polysim.scoring.metrics import Metric, Rows, unit_rows
 from polysim.scoring.top_k import top_k
 
 
@@ -16,22 +17,14 @@ def texts_of(pairs: list[Pair]) -> list[str]:
     return [pair.a for pair in pairs] + [pair.b for pair in pairs]
 
 
-def cosines(model: Model, pairs: list[Pair]) -> Floats:
-    """Return the cosine of each pair, calibrated across languages as in `polysim.similarity`."""
-    rows = model.encode(texts_of(pairs))
-    scores = METRICS["cosine"].score(rows[: len(pairs)], rows[len(pairs) :], True)
-    return _check_scripts(model, pairs).calibrate(scores, model)
+def score_pairs(model: Model, pairs: list[Pair], metric: Metric | None) -> Floats:
+    """Return the score of each pair, as `polysim.similarity` gives it."""
+    comparer = Comparer(metric, model, None, list, notify_of_unknown_words=False)  # the result has the coverage
+    return comparer.score([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
 
 
-def _check_scripts(model: Model, pairs: list[Pair]) -> ScriptPairs:
-    """Warn if a pair is in two scripts that the model cannot compare, and return the pairs' scripts."""
-    script_pairs = ScriptPairs.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True)
-    script_pairs.check_shared(model.shares_space)
-    return script_pairs
-
-
-def evaluate_sts(model: Model, pairs: list[Pair]) -> Evaluation:
-    scores = correlations(cosines(model, pairs), np.array([pair.score for pair in pairs]))
+def evaluate_sts(model: Model, pairs: list[Pair], metric: Metric | None) -> Evaluation:
+    scores = correlations(score_pairs(model, pairs, metric), np.array([pair.score for pair in pairs]))
     return Evaluation(scores, float(model.coverage(texts_of(pairs)).mean()), len(pairs))
 
 
@@ -40,7 +33,7 @@ def evaluate_translation(model: Model, pairs: list[Pair]) -> Evaluation:
 
     A text that is in several rows may find its translation from any of them.
     """
-    _check_scripts(model, pairs)
+    ScriptPairs.of([pair.a for pair in pairs], [pair.b for pair in pairs], paired=True).check_shared(model.shares_space)
     texts = texts_of(pairs)
     rows, size = unit_rows(model.encode(texts)), len(pairs)
     forward = _top_1_accuracy(texts[:size], rows[:size], texts[size:], rows[size:])

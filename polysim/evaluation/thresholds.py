@@ -6,14 +6,15 @@ from numpy.typing import NDArray
 from polysim._utils.types import Floats
 from polysim.errors import PolysimError
 from polysim.evaluation.result import Evaluation, Threshold
-from polysim.evaluation.sentences import cosines, texts_of
+from polysim.evaluation.sentences import score_pairs, texts_of
 from polysim.io.records import Pair
 from polysim.models.base import Model
+from polysim.scoring.metrics import Metric
 
 _CURVE_THRESHOLDS = np.arange(2, 20) / 20
 
 
-def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None) -> Evaluation:
+def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None, metric: Metric | None) -> Evaluation:
     """Find the threshold with the best F1, and the precision and recall at a range of others.
 
     A pair is a match if its label is at least `positive`, and is kept if its cosine is at least the threshold.
@@ -25,7 +26,7 @@ def evaluate_thresholds(model: Model, pairs: list[Pair], positive: float | None)
             f"{'Every' if matches.any() else 'No'} pair counts as a match (labels run from {labels.min():g} to "
             f"{labels.max():g}), and both kinds are needed. Add some, or set --positive."
         )
-    scores = cosines(model, pairs)
+    scores = score_pairs(model, pairs, metric)
     best = max(_curve(scores, matches, np.unique(scores)), key=lambda point: point.f1)
     summary = {name: value for name, value in best._asdict().items() if name != "kept"}
     coverage = float(model.coverage(texts_of(pairs)).mean())

@@ -8,7 +8,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from polysim._utils.unicode import normalize
-from polysim.languages import main_script
+from polysim.languages import find_negations, main_script
 from polysim.search.codes import DIGIT, UNITS, codes_in_folded, fold
 
 _DIGITS = re.compile(r"0*(\d+)")
@@ -38,12 +38,6 @@ _NUMBER_WORD = re.compile(
     r"|\b(?:둘|셋|넷|다섯|여섯|일곱|여덟|아홉|스무|스물|서른|마흔)|\b[두세네열](?= [가-힣])"
     rf"|(?:\b[일이삼사오육칠팔구십백천만억]+|(?<=\d)[십백천만억]+)(?= ?(?:{_KOREAN_COUNTERS}))"
 )
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|none|nothing|nobody|nowhere|neither|nor|without|cannot|unable"
-    r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|should|would)nt)\b|n['’]t\b"
-    r"|(?<![少危])な(?:い|かっ|くて|くな|ければ)|(?<!すみ)(?<!すい)ません|無[いしくか]|なし|(?<![必まは])ず(?:に|、)|不可|禁止"
-    r"|않|없|못|아[니닙닌님냐]|\b안(?=[ 되돼됩됨된됐하해함합했])|\b마(?:세요|십시오|라)|지 ?마|지 ?말|불가|금지"
-)
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")
 _NEGATING_LETTERS = frozenset("不非未無불비미무")
 _DIRECTION = re.compile(r"\bfrom\b.+\bto\b|\bto\b.+\bfrom\b|から.+(?:まで|へ|に)|(?:에서|부터).+(?:까지|로)")
@@ -67,7 +61,7 @@ class Details(NamedTuple):
         numbers = [_SPELT.get(word, word) for word in _NUMBER_WORD.findall(folded)] + list(
             map("".join, _NUMBER.findall(folded))
         )
-        return cls(tuple(sorted(codes_in_folded(folded))), tuple(sorted(numbers)), len(_NEGATION.findall(folded)))
+        return cls(tuple(sorted(codes_in_folded(folded))), tuple(sorted(numbers)), len(list(find_negations(folded))))
 
 
 def figures_hash(text: str) -> int:

@@ -59,3 +59,10 @@ def sif_weights(counts: Ints | Floats, total: float | None = None) -> Floats:
 def remove_direction(vectors: Floats, direction: Floats) -> Floats:
     """Take away each row's part along a unit vector."""
     return vectors - np.einsum("ij,j->i", vectors, direction)[:, None] * direction  # type: ignore[no-any-return]
+
+
+def damp_repeats(rows: Ragged) -> Floats:
+    """Weigh each occurrence of a token so that n occurrences in one text count for the square root of n."""
+    keys = rows.row_numbers() << 32 | rows.values
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return (1 / np.sqrt(counts.astype(np.float32)))[places]

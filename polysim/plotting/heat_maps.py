@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from polysim._utils.types import Floats, StrPath
-from polysim.compare.similarity import Comparer
+from polysim.compare.comparer import Comparer
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike
 from polysim.plotting.chart import drawing_path, is_page
@@ -20,7 +20,7 @@ def heat_map(
     file: StrPath,
     *,
     model: ModelLike | None = None,
-    metric: str = "cosine",
+    metric: str | None = None,
     tokenizer: TokenizerLike | None = None,
 ) -> Floats:
     """Draw every text's score against every other as a grid of coloured cells.
@@ -29,7 +29,7 @@ def heat_map(
         texts: From 1 to 200 texts.
         file: The .html, .svg or .png file to write.
         model: As for `similarity`.
-        metric: Any metric of `similarity` or `distance`.
+        metric: Any metric of `similarity` or `distance`. The default is that of `similarity`.
         tokenizer: As for `similarity`.
 
     Returns:
@@ -39,10 +39,11 @@ def heat_map(
         >>> polysim.heat_map(["a cat", "a dog", "猫"], "scores.html").shape
         (3, 3)
     """
-    listed, chosen = list_texts(texts), get_metric(metric)
+    listed = list_texts(texts)
     _check_count(listed)
-    scores = Comparer(chosen, model, tokenizer, lambda: listed).score(list(listed), None, paired=False)
-    draw_heat_map(listed, scores, chosen, drawing_path(file))
+    comparer = Comparer(get_metric(metric) if metric else None, model, tokenizer, lambda: listed)
+    scores = comparer.score(list(listed), None, paired=False)
+    draw_heat_map(listed, scores, comparer.metric, drawing_path(file))
     return scores
 
 

@@ -24,12 +24,14 @@ class Metric:
         score: `score(a, b, paired)` scores row i of `a` against row i of `b` if `paired`, and else all against all.
         is_distance: Whether a lower score means more alike.
         on_tokens: Whether it compares token counts, whatever the model, instead of the model's vectors.
+        needs_scorer: Whether `score` gives only the cosine from which the model's scorer starts.
     """
 
     name: str
     score: Callable[[Rows, Rows, bool], Floats]
     is_distance: bool = False
     on_tokens: bool = False
+    needs_scorer: bool = False
 
 
 def get_metric(name: str, *, distance: bool | None = None) -> Metric:
@@ -161,6 +163,8 @@ def _manhattan(a: Rows, b: Rows, paired: bool) -> Floats:
 METRICS = {
     metric.name: metric
     for metric in (
+        Metric("meaning", _cosine, needs_scorer=True),
+        Metric("same", _cosine, needs_scorer=True),
         Metric("cosine", _cosine),
         Metric("dot", _dot_product),
         Metric("jaccard", _jaccard, on_tokens=True),

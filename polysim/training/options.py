@@ -113,6 +113,7 @@ class Options:
     held_out: Annotated[
         float, Option("with init, share of the pairs to measure on; 0 for none", float, 0, 0.5, when_unset="0.1")
     ] = 0.1
+    fit: Annotated[str, Option("the parts of the model to train", str, choices=("all", "table", "scorer"))] = "all"
     sublinear_tf: Annotated[bool, Option("count a token that a text has n times as 1 + ln n", bool)] = False
     norm: Annotated[str, Option("scale each vector to length 1, or not", str, choices=("l2", "none"))] = "l2"
     binary: Annotated[bool, Option("count a token once, however often a text has it", bool)] = False

@@ -11,13 +11,14 @@ import numpy as np
 from polysim._utils.hashing import GOLDEN, mix
 from polysim._utils.ragged import Ragged
 from polysim._utils.types import Floats
-from polysim.corpus.token_ids import Text
+from polysim.corpus.token_ids import Text, TokenIds
 from polysim.errors import DamageError
 from polysim.languages import Script, link_name
 from polysim.models.base import Model
-from polysim.models.pooling import Table, gather, weighted_sums
+from polysim.models.pooling import Table, damp_repeats, gather, weighted_sums
 from polysim.models.quantization import PackedTable
 from polysim.models.sentence.lexicon import Lexicon, token_hashes
+from polysim.models.sentence.scorer import Scorer
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
 from polysim.persistence.validation import get, get_list, get_number
@@ -55,6 +56,7 @@ class SentenceModel(Model):
         options: The options that it was trained with, by name.
         losses: The mean loss of each epoch.
         translation_cosines: The usual cosine of a text and its translation, for each measured pair of scripts.
+        scorer: The network behind the metrics "meaning" and "same", if the model was trained on labels or ratings.
         folds_words: False, since `compose` tokenizes, and so normalises, the words that it is given.
 
     Example:
@@ -75,6 +77,7 @@ class SentenceModel(Model):
     options: dict[str, Any]
     losses: list[float]
     translation_cosines: dict[str, float] = field(default_factory=dict)
+    scorer: Scorer | None = None
     _characters_seen: int = field(default=0, init=False)
 
     def __repr__(self) -> str:
@@ -85,10 +88,12 @@ class SentenceModel(Model):
         texts = list(as_many(texts))
         if self._worth_compiling(texts):
             return unit_rows(self._compiled_encoder.sums(texts, self.tokenizer))  # type: ignore[no-any-return, arg-type]
-        corpus = self.token_ids(texts)
+        return self._encode_ids(self.token_ids(texts))
+
+    def _encode_ids(self, corpus: TokenIds) -> Floats:
         vectors = np.empty((len(corpus.rows), self.table.shape[1]), np.float32)
         for span, batch in corpus.batches(_BATCH_TOKENS):
-            vectors[span] = unit_rows(self._sum(batch.tokens, batch.rows, _damp_repeats(batch.rows)))
+            vectors[span] = unit_rows(self._sum(batch.tokens, batch.rows, damp_repeats(batch.rows)))
         return vectors
 
     def token_vectors(self, tokens: list[str]) -> Floats:
@@ -109,7 +114,7 @@ class SentenceModel(Model):
     def word_parts(self, text: str) -> tuple[list[str], Floats]:
         corpus = self.token_ids([text])
         by_token = Ragged.from_lengths(np.sort(corpus.rows.values), corpus.counts())
-        return corpus.tokens, self._sum(corpus.tokens, by_token, _damp_repeats(by_token))
+        return corpus.tokens, self._sum(corpus.tokens, by_token, damp_repeats(by_token))
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
         """Measure how much of each text the model knows.
@@ -192,7 +197,8 @@ class SentenceModel(Model):
         measured = get(settings, "translation_cosines", dict)
         cosines = {link: get(measured, link, int, float) for link in measured}
         options, losses = get(settings, "options", dict), get(settings, "losses", list)
-        return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines)
+        scorer = Scorer.from_saved(saved.part("scorer"), table.shape[1]) if "parts" in settings else None
+        return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines, scorer)
 
     def to_saved(self) -> Saved:
         names = ("options", "unknown_length", "linked_scripts", "translation_cosines", "losses")
@@ -202,6 +208,8 @@ class SentenceModel(Model):
         else:
             saved.arrays = {"vectors": self.table}
         saved.arrays["ngrams"] = self.lexicon.ngrams
+        if self.scorer:
+            saved.add_part("scorer", self.scorer.to_saved())
         return with_tokenizer(saved, self.tokenizer)
 
     def _sum(self, tokens: list[str], texts: Ragged, weights: Floats) -> Floats:
@@ -249,10 +257,3 @@ class SentenceModel(Model):
 
         assert isinstance(self.table, PackedTable)
         return CompiledEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
-
-
-def _damp_repeats(rows: Ragged) -> Floats:
-    """Weigh each occurrence of a token so that n occurrences in one text count for the square root of n."""
-    keys = rows.row_numbers() << 32 | rows.values
-    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return (1 / np.sqrt(counts.astype(np.float32)))[places]

@@ -10,6 +10,8 @@ from polysim.training.pairs.examples import Examples
 
 def check_enough(examples: Examples, options: Options, start: SentenceModel | None) -> None:
     """Raise a PolysimError if nothing can be learnt from the examples."""
+    if options.fit == "scorer" and (not start or options.teacher):
+        raise PolysimError("fit=scorer fits only the scorer of the model given as init. Give init, and no teacher.")
     if len(examples.plain) and not options.teacher:
         raise PolysimError(
             f"{examples.texts[examples.plain[0]]!r:.60} is plain text, but a pair is two texts, separated by a tab "

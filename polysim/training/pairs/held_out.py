@@ -15,6 +15,8 @@ from polysim.corpus.labels import LEAST_MATCH
 from polysim.errors import notify
 from polysim.models.base import Model
 from polysim.models.calibration import ScriptPairs
+from polysim.models.sentence.model import SentenceModel
+from polysim.models.sentence.pair_scoring import PairScorer
 from polysim.training.pairs.examples import Examples, pair_keys
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 10, 2000
@@ -60,7 +62,7 @@ class Split:
         plain = np.setdiff1d(examples.plain, pairs[is_held])
         return cls(test, examples.keeping(lambda rows: ~np.isin(pair_keys(rows), held), plain), shares_texts)
 
-    def report(self, before: Model, after: Model, verbose: bool | None) -> dict[str, Any]:
+    def report(self, before: SentenceModel, after: SentenceModel, verbose: bool | None) -> dict[str, Any]:
         """Print the scores of two models on `test`, and return them."""
         count = len(self.test.distinct_pairs())
         old, new = _scores(before, self.test), _scores(after, self.test)
@@ -90,17 +92,21 @@ def _choose_whole_components(pairs: Ints, texts: int, wanted: int, random: np.ra
     return np.isin(components, order[sizes[order].cumsum() <= wanted])
 
 
-def _scores(model: Model, test: Examples) -> dict[str, float]:
+def _scores(model: SentenceModel, test: Examples) -> dict[str, float]:
     """Return the model's score by each of `_MEASURES` that can be computed from these pairs."""
     scores = {}
     labelled = test.labelled
     cosines = pair_cosines(model, test, labelled.pairs)
+    meanings = cosines  # what `similarity` gives by default
+    if model.scorer and len(labelled):
+        scorer = PairScorer.of(model, test.texts_at(labelled.pairs.ravel()))
+        meanings = scorer.score(np.arange(2 * len(labelled)).reshape(-1, 2), cosines, "meaning")
     ratings = labelled.targets[labelled.is_rating]
     if len(np.unique(ratings)) > 1:
-        rated = cosines[labelled.is_rating]
+        rated = meanings[labelled.is_rating]
         scores["spearman"] = np.corrcoef(rankdata(rated), rankdata(ratings))[0, 1] if np.ptp(rated) else 0
-    matches = cosines[~labelled.is_rating & (labelled.targets >= LEAST_MATCH)]
-    negatives = cosines[~labelled.is_rating & (labelled.targets == 0)]
+    is_negative = ~labelled.is_rating & (labelled.targets == 0)
+    matches, negatives = meanings[~labelled.is_rating & (labelled.targets >= LEAST_MATCH)], meanings[is_negative]
     if len(matches) and len(negatives):
         scores["auc"] = (np.sign(matches[:, None] - negatives).mean() + 1) / 2
     unlabelled = test.pairs[~np.isin(pair_keys(test.pairs), pair_keys(labelled.pairs))]
@@ -109,7 +115,7 @@ def _scores(model: Model, test: Examples) -> dict[str, float]:
     if len(test.pairs):
         scores["match_cosine"] = pair_cosines(model, test, test.pairs).mean()
     if len(negatives):
-        scores["negative_cosine"] = negatives.mean()
+        scores["negative_cosine"] = cosines[is_negative].mean()
     return {name: round(float(score), 4) for name, score in scores.items()}
 
 

@@ -1,5 +1,6 @@
 """Trains a sentence model on pairs of texts, labelled or not, on a teacher's vectors, or on both."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,11 @@ import torch
 
 from polysim._utils.devices import torch_threads
 from polysim._utils.progress import say
-from polysim._utils.types import Floats
+from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import fit_if_needed, to_token_ids
+from polysim.errors import PolysimError
 from polysim.models.quantization import PackedTable
+from polysim.models.sentence.alignment import MOST_TOKENS
 from polysim.models.sentence.model import SentenceModel
 from polysim.training.checkpoints import Checkpoints
 from polysim.training.job import Job
@@ -21,6 +24,7 @@ from polysim.training.pairs.epochs import run_epochs
 from polysim.training.pairs.examples import Examples
 from polysim.training.pairs.held_out import Split, pair_cosines
 from polysim.training.pairs.lexicon import Features
+from polysim.training.pairs.scorer import FEWEST_PAIRS, fit_scorer, usable_pairs
 from polysim.training.pairs.teacher import Teacher
 
 _NEGATIVE_PUSH = 0.3  # how far adapting a model aims to lower the cosine of a negative pair
@@ -34,17 +38,37 @@ def train_pairs(job: Job[SentenceModel], examples: Examples) -> SentenceModel:
     tokenizer, _ = fit_if_needed(job.tokenizer, examples.texts)
     corpus = to_token_ids(examples.texts, tokenizer)
     job = replace(job, tokenizer=tokenizer, options=defaults.suited_options(examples, job.options, job.start))
-    features = Features.of(corpus, job.options, job.start.lexicon if job.start else None)
-    examples, translations = examples.set_aside(corpus.rows.lengths, job.options.seed)
+    options, start = job.options, job.start
+    features = None
+    translations: dict[str, Ints] = {}
+    if options.fit != "scorer":
+        features = Features.of(corpus, options, start.lexicon if start else None)
+        examples, translations = examples.set_aside(corpus.rows.lengths, options.seed)
+    elif usable_pairs(examples, corpus.rows.lengths) is None:
+        raise PolysimError(
+            f"A scorer needs at least {FEWEST_PAIRS} labelled or rated pairs of up to {MOST_TOKENS} tokens a text, of "
+            "which some match and some do not. Add more."
+        )
 
-    with torch_threads(job.options.threads):
-        trainer = PairsTrainer(job, features, examples)
-        if job.start and job.options.held_out and (examples.groups or examples.labelled):
-            model = _adapt_and_measure(job, job.start, trainer, examples)
+    def fit(chosen: Examples, is_trial: bool) -> SentenceModel:
+        """Fit the table and then the scorer, or only the one that the option `fit` names."""
+        if trainer:
+            model = trainer.fit(chosen, Checkpoints() if is_trial else job.checkpoints, is_trial=is_trial)
         else:
-            model = trainer.fit(examples, job.checkpoints)
-    measured = {link: languages.translation_cosine(model, examples, pairs) for link, pairs in translations.items()}
-    return replace(model, translation_cosines=model.translation_cosines | measured)
+            assert start
+            model = replace(start, options=options.recorded())
+        measured = {link: languages.translation_cosine(model, examples, pairs) for link, pairs in translations.items()}
+        scorer = start.scorer if start else None
+        model = replace(model, translation_cosines=model.translation_cosines | measured, scorer=scorer)
+        if options.fit != "table":
+            model.scorer = fit_scorer(model, chosen, corpus, options.epochs, options.seed, job.verbose)
+        return model
+
+    with torch_threads(options.threads):
+        trainer = PairsTrainer(job, features, examples) if features else None
+        if start and options.held_out and (examples.groups or examples.labelled):
+            return _adapt_and_measure(job, start, fit, examples)
+        return fit(examples, False)
 
 
 class PairsTrainer:
@@ -90,19 +114,19 @@ class PairsTrainer:
 
 
 def _adapt_and_measure(
-    job: Job[SentenceModel], start: SentenceModel, trainer: PairsTrainer, examples: Examples
+    job: Job[SentenceModel], start: SentenceModel, fit: Callable[[Examples, bool], SentenceModel], examples: Examples
 ) -> SentenceModel:
     """Adapt `start`, and record its scores before and after in the options of the new model.
 
     The scores come from a trial run with some pairs held out. The model that is returned is then trained on every
-    pair, so that no entry of a glossary is lost.
+    pair, so that no entry of a glossary is lost. `fit` trains on some examples, and is told whether it is the trial.
     """
     split = Split.of(examples, job.options.held_out, job.options.seed)
     if split.training:
         say("a trial run, with some pairs held out", job.verbose)
-        scores = split.report(start, trainer.fit(split.training, Checkpoints(), is_trial=True), job.verbose)
+        scores = split.report(start, fit(split.training, True), job.verbose)
         say("training on all pairs", job.verbose)
-    model = trainer.fit(examples, job.checkpoints)
+    model = fit(examples, False)
     model.options["scores"] = scores if split.training else split.report(start, model, job.verbose)
     return model
 
