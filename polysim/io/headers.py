@@ -129,7 +129,8 @@ def _weigh_evidence(row: Row, below: list[Row], requested: set[str]) -> _Evidenc
     if is_above_numbers:
         return _Evidence.ABOVE_NUMBERS
     is_repeated = any(name in cells for name, cells in columns)
-    return _Evidence.SLIGHT if (usual or is_above_other_text) and not is_repeated else _Evidence.NONE
+    is_phrase = any(len(name.split()) > 3 for name in names)
+    return _Evidence.SLIGHT if (usual or is_above_other_text) and not (is_repeated or is_phrase) else _Evidence.NONE
 
 
 def _could_be_name(cell: str) -> bool:

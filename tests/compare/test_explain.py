@@ -29,7 +29,7 @@ def test_contributions_add_up_to_the_score(name, english_model):
 
 @pytest.mark.parametrize("model", ["builtin", "tfidf"])
 def test_a_text_without_words(model):
-    assert polysim.explain("", "cat", model=model) == (0, [], [("cat", 0, None, 0)])
+    assert polysim.explain("", "cat", model=model)[:3] == (0, [], [("cat", 0, None, 0)])
 
 
 def test_on_the_command_line(cli, tmp_path):
