@@ -46,7 +46,7 @@ class ScriptInfo:
     stop_words: str
     negations: str
     sample_phrase: str
-    sample_sentences: tuple[str, ...]
+    sample_sentences: list[str]
 
     @property
     def letters(self) -> str:
@@ -72,7 +72,7 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         negations=r"\b(?:not|no|never|none|nothing|nobody|nowhere|neither|nor|without|cannot|unable"
         r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|should|would)nt)\b|n['’]t\b",
         sample_phrase="library",
-        sample_sentences=("The train leaves at noon.", "She is baking bread.", "My password has expired."),
+        sample_sentences=["The train leaves at noon.", "She is baking bread.", "My password has expired."],
     ),
     "japanese": ScriptInfo(
         name="Japanese",
@@ -90,7 +90,7 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         negations=r"な(?<![少危]な)(?:い|かっ|くて|くな|ければ|きゃ)|ません(?<!す[みい]ません)(?<!しれません)|無[いしくか]"
         r"|なし|ず(?<![必まは]ず)(?:に|\b)|不可|禁止",
         sample_phrase="図書館で読む",
-        sample_sentences=("庭に花が咲いています。", "会議の資料を印刷した。", "この靴は少し小さい。"),
+        sample_sentences=["庭に花が咲いています。", "会議の資料を印刷した。", "この靴は少し小さい。"],
     ),
     "hangul": ScriptInfo(
         name="Korean",
@@ -104,10 +104,12 @@ SCRIPTS: Mapping[Script, ScriptInfo] = {
         negations=r"않|없|못(?<!잘못)|아[니닙닌님냐]|\b안(?:\b|[되돼됩됨된됐하해함합했])|\b마(?:세요|십시오|라|요|\b)"
         r"|지마|지말|\b말[아고자]|불가|금지",
         sample_phrase="도서관에서 읽다",
-        sample_sentences=("오늘은 바람이 많이 분다.", "동생이 피아노를 배워요.", "은행에서 돈을 찾았습니다."),
+        sample_sentences=["오늘은 바람이 많이 분다.", "동생이 피아노를 배워요.", "은행에서 돈을 찾았습니다."],
     ),
 }
 SCRIPT_NAMES = {script: info.name for script, info in SCRIPTS.items()}
+LANGUAGE_CODES = tuple(info.code for info in SCRIPTS.values())
+CJK_SCRIPTS = frozenset(script for script, info in SCRIPTS.items() if info.is_cjk)
 # A saved index stores each text's script as a position in this tuple. Position 3 is for a text without letters.
 SAVED_SCRIPTS: tuple[Script | None, ...] = (*list(SCRIPTS)[:3], None, *list(SCRIPTS)[3:])
 

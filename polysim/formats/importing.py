@@ -15,6 +15,7 @@ from polysim.errors import PolysimError, check_count, notify
 from polysim.formats import fasttext, word2vec
 from polysim.formats.binary import MalformedError
 from polysim.io.files import is_compressed, open_binary
+from polysim.languages import LANGUAGE_CODES
 from polysim.models.base import Model
 from polysim.models.word.aligned import AlignedModel, main_script_of, split_concept
 from polysim.models.word.model import WordModel
@@ -22,7 +23,6 @@ from polysim.models.word.word_vectors import WordVectors
 from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
-_USUAL_LANGUAGES = ("en", "ja", "ko")
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _CASE_SAMPLE = 10_000  # words
 _BROKEN_SHARE = 0.02  # of the words outside ASCII; more than this are not cut, but in another encoding
@@ -73,7 +73,7 @@ class Importer:
     def _from_numberbatch(self, file: BufferedReader, layout: word2vec.Layout, options: dict[str, Any]) -> Model:
         if self.limit is not None:
             raise PolysimError(f"{self.path} is in order of language, not of frequency. Leave out limit.")
-        languages = [self.languages] if isinstance(self.languages, str) else self.languages or _USUAL_LANGUAGES
+        languages = [self.languages] if isinstance(self.languages, str) else self.languages or LANGUAGE_CODES
         prefixes = tuple(f"/c/{language}/".encode() for language in languages)
         raw, vectors, seen = word2vec.read_rows(file, layout, self.limit, prefixes)
         keys, spaces = self._decode(raw), {}

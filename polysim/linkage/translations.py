@@ -5,16 +5,10 @@ import re
 import numpy as np
 
 from polysim._utils.unicode import normalize
-from polysim.languages import Script, main_script, script_runs
+from polysim.languages import SCRIPTS, Script, main_script, script_runs
 from polysim.models.base import Model
 from polysim.search.dense import DenseVectors
 
-# No two of these have the same subject. They show how high a model scores texts that have nothing in common.
-_UNRELATED: dict[Script, list[str]] = {
-    "other": ["The train leaves at noon.", "She is baking bread.", "My password has expired."],
-    "japanese": ["庭に花が咲いています。", "会議の資料を印刷した。", "この靴は少し小さい。"],
-    "hangul": ["오늘은 바람이 많이 분다.", "동생이 피아노를 배워요.", "은행에서 돈을 찾았습니다."],
-}
 _HIGHEST_UNRELATED_SCORE = 0.4
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 
@@ -49,7 +43,8 @@ class Translations:
         """Some models score any two texts high, and a high score of theirs is no sign of a translation."""
         if (a, b) not in self._is_trusted:
             self._is_trusted[a, b] = self._model.shares_space(a, b) and bool(
-                self._scores(_UNRELATED[a], _UNRELATED[b]).mean() <= _HIGHEST_UNRELATED_SCORE
+                self._scores(SCRIPTS[a].sample_sentences, SCRIPTS[b].sample_sentences).mean()
+                <= _HIGHEST_UNRELATED_SCORE
             )
         return self._is_trusted[a, b]
 

@@ -9,20 +9,17 @@ from numpy.typing import NDArray
 from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import Text
 from polysim.errors import notify
-from polysim.languages import SCRIPT_NAMES, Script, main_script
+from polysim.languages import SAVED_SCRIPTS, SCRIPT_NAMES, Script, main_script
 from polysim.models.base import Model
 from polysim.scoring.top_k import where_true
-
-# None is for a text without letters. Saved indexes store positions in this tuple, so its order must not change.
-SCRIPTS: tuple[Script | None, ...] = ("other", "japanese", "hangul", None)
 
 _KNEE = 0.85  # above this score the scale is squeezed, so that only equal vectors reach 1
 _CACHED_SCORES = 1 << 19  # a large matrix is calibrated in blocks of this size, which fit the CPU's cache
 
 
 def scripts_of(texts: Iterable[Text]) -> Ints:
-    """Return each text's main script, as a position in SCRIPTS."""
-    return np.fromiter(map(SCRIPTS.index, map(main_script, texts)), np.uint8)
+    """Return each text's main script, as a position in SAVED_SCRIPTS."""
+    return np.fromiter(map(SAVED_SCRIPTS.index, map(main_script, texts)), np.uint8)
 
 
 class ScriptPairs:
@@ -37,13 +34,17 @@ class ScriptPairs:
 
     def __init__(self, a: Ints, b: Ints, *, paired: bool) -> None:
         self._a, self._b, self._paired = a, b, paired
-        # `occurs` counts the scores of each ordered pair of SCRIPTS.
+        # `occurs` counts the scores of each ordered pair of SAVED_SCRIPTS.
         if paired:
-            occurs = np.bincount((a * len(SCRIPTS) + b).ravel(), minlength=len(SCRIPTS) ** 2)
+            occurs = np.bincount((a * len(SAVED_SCRIPTS) + b).ravel(), minlength=len(SAVED_SCRIPTS) ** 2)
         else:
-            occurs = np.outer(np.bincount(a, minlength=len(SCRIPTS)), np.bincount(b, minlength=len(SCRIPTS))).ravel()
+            occurs = np.outer(
+                np.bincount(a, minlength=len(SAVED_SCRIPTS)), np.bincount(b, minlength=len(SAVED_SCRIPTS))
+            ).ravel()
         self._mixed_pairs = [
-            (at, x, y) for at, (x, y) in enumerate(product(SCRIPTS, repeat=2)) if x and y and x != y and occurs[at]
+            (at, x, y)
+            for at, (x, y) in enumerate(product(SAVED_SCRIPTS, repeat=2))
+            if x and y and x != y and occurs[at]
         ]
 
     @classmethod
@@ -68,12 +69,12 @@ class ScriptPairs:
 
         If every entry would be `otherwise`, return None, so that the caller can skip the work.
         """
-        table = np.full(len(SCRIPTS) ** 2, otherwise, np.float32)
+        table = np.full(len(SAVED_SCRIPTS) ** 2, otherwise, np.float32)
         for at, x, y in self._mixed_pairs:
             table[at] = value(x, y)
         if (table == np.float32(otherwise)).all():
             return None
-        square = table.reshape(len(SCRIPTS), -1)
+        square = table.reshape(len(SAVED_SCRIPTS), -1)
         if self._paired:
             return square[self._a, self._b]
         return square.take(self._b, axis=1).take(self._a, axis=0)

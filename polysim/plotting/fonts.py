@@ -7,7 +7,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 from polysim.errors import PolysimError, notify
-from polysim.languages import main_script
+from polysim.languages import CJK_SCRIPTS, main_script
 
 _DEFAULT = "DejaVu Sans"  # comes with matplotlib
 _CJK_FONT_NAMES = (
@@ -61,7 +61,7 @@ def _preference(file: str) -> tuple[bool, bool, str]:
 
 def _report_missing(characters: list[str]) -> None:
     common = [character for character in characters if character <= "\uffff"]  # few fonts have the rarer kanji
-    if cjk := [character for character in common if main_script(character) in ("japanese", "hangul")]:
+    if cjk := [character for character in common if main_script(character) in CJK_SCRIPTS]:
         raise PolysimError(
             f"No installed font has {' '.join(cjk[:3])}, so a PNG would show boxes. Install Noto Sans CJK "
             "(on Debian or Ubuntu, `apt install fonts-noto-cjk`), or write .html or .svg, which use the viewer's fonts."

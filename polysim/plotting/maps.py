@@ -9,8 +9,9 @@ from polysim._utils.cores import limited_threads
 from polysim._utils.progress import Progress
 from polysim._utils.types import Floats, StrPath
 from polysim.errors import PolysimError, check_choice, check_count, excerpt, notify
+from polysim.languages import SAVED_SCRIPTS, SCRIPT_NAMES
 from polysim.loading import ModelLike, default_model, resolve
-from polysim.models.calibration import SCRIPTS, scripts_of
+from polysim.models.calibration import scripts_of
 from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
 from polysim.scoring.metrics import Rows, unit_rows
 from polysim.search.dense import DenseVectors
@@ -19,7 +20,7 @@ from polysim.tokenization.tokenizer import TokenizerLike
 
 METHODS = ("tsne", "pca")
 
-_SCRIPT_LABELS = {"other": "Latin or other", "japanese": "Japanese", "hangul": "Korean", None: "No letters"}
+_SCRIPT_LABELS = SCRIPT_NAMES | {"other": "Latin or other", None: "No letters"}
 _CAPTIONS = {
     "tsne": "t-SNE: near points are alike, but distances between groups mean little",
     "pca": "the first two principal components",
@@ -70,7 +71,7 @@ def plot(
     if not listed:
         raise PolysimError("There are no texts to draw. Give at least one.")
     if labels is None:
-        labels = [_SCRIPT_LABELS[SCRIPTS[script]] for script in scripts_of(listed)]
+        labels = [_SCRIPT_LABELS[SAVED_SCRIPTS[script]] for script in scripts_of(listed)]
     names = _one_string_each("labels", labels, listed)
     shown_ids = [] if ids is None else _one_string_each("ids", ids, listed)
     with Progress("encoding", "texts", len(listed), verbose=progress) as bar:

@@ -8,8 +8,9 @@ import numpy as np
 
 from polysim._utils.types import Floats, Ints
 from polysim.errors import DamageError
+from polysim.languages import SAVED_SCRIPTS
 from polysim.models.base import Model
-from polysim.models.calibration import SCRIPTS, ScriptPairs, scripts_of
+from polysim.models.calibration import ScriptPairs, scripts_of
 from polysim.persistence import Saved
 from polysim.persistence.validation import get_count
 from polysim.scoring.metrics import Rows, dot_products, squared_norms, unit_rows
@@ -82,7 +83,7 @@ class DenseVectors:
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         scripts = saved.array("scripts", "uint8", (None,))
-        if scripts.max(initial=0) >= len(SCRIPTS):
+        if scripts.max(initial=0) >= len(SAVED_SCRIPTS):
             raise DamageError("it names an unknown script")
         if "vectors" in saved.arrays:
             return cls(saved.array("vectors", "float32", (len(scripts), None)), scripts)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polysim.errors import PolysimError
 from polysim.io.files import check_file, read_lines
-from polysim.languages import SCRIPTS
+from polysim.languages import LANGUAGE_CODES, SCRIPTS
 from polysim.tokenization.inputs import list_texts
 
 _LISTS = {name: info.stop_words for info in SCRIPTS.values() for name in (info.code, info.language)}
@@ -30,6 +30,7 @@ def list_stop_words(given: object) -> list[str]:
     elif isinstance(given, Iterable):
         words = list_texts(given)
     else:
-        codes = ", ".join(info.code for info in SCRIPTS.values())
-        raise PolysimError(f"stop_words is true, {codes}, a file or a list of words, not {given!r}.")
+        raise PolysimError(
+            f"stop_words is true, {', '.join(LANGUAGE_CODES)}, a file or a list of words, not {given!r}."
+        )
     return sorted(set(words))

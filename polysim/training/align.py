@@ -14,7 +14,7 @@ from polysim.corpus.labels import LABEL_KINDS
 from polysim.corpus.sources import Source
 from polysim.errors import PolysimError, check_choice, check_count, notify
 from polysim.io.read_options import ReadOptions
-from polysim.languages import Script
+from polysim.languages import SCRIPTS
 from polysim.loading import ModelLike, load
 from polysim.models.base import Model
 from polysim.models.word.aligned import AlignedModel, main_script_of
@@ -25,7 +25,6 @@ from polysim.training import procrustes
 
 Dictionary: TypeAlias = StrPath | Iterable[Sequence[Any] | Mapping[str, Any]]
 
-_LANGUAGES: dict[Script, str] = {"other": "en", "japanese": "ja", "hangul": "ko"}
 _FEWEST_WORDS = 10
 _MOST_HELD_OUT = 1500
 _FREQUENT = 50_000  # Only this many words of each model are used, since rarer ones have unreliable vectors.
@@ -146,7 +145,7 @@ def _name_spaces(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[
         model = given if isinstance(given, Model) else load(given)
         if not isinstance(model, WordModel):
             raise PolysimError(f"align takes word vectors, and {given} is not such a model. Train with skipgram.")
-        name = name or _LANGUAGES[main_script_of(model.words)]
+        name = name or SCRIPTS[main_script_of(model.words)].code
         spaces[f"{name}{len(spaces) + 1}" if name in spaces else name] = model
     return spaces
 

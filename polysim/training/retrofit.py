@@ -18,7 +18,7 @@ from polysim.errors import PolysimError, check_count, check_number
 from polysim.io.files import files_in
 from polysim.io.read_options import ReadOptions
 from polysim.io.relations import Relation, listed_relations, read_relations
-from polysim.languages import main_script
+from polysim.languages import LANGUAGE_CODES, main_script
 from polysim.loading import ModelLike, load
 from polysim.models.base import Model
 from polysim.models.word.aligned import AlignedModel, split_concept
@@ -66,7 +66,7 @@ def retrofit(
     if not isinstance(model, WordModel | AlignedModel):
         raise PolysimError("retrofit takes word vectors: a skipgram, cbow or glove model, or a word2vec file.")
     spaces = model.spaces if isinstance(model, AlignedModel) else {"": model}
-    languages = [languages] if isinstance(languages, str) else languages or ["en", "ja", "ko", *spaces]
+    languages = [languages] if isinstance(languages, str) else languages or [*LANGUAGE_CODES, *spaces]
 
     with Progress("reading", "relations", verbose=progress) as reading:
         links = _link(model, spaces, _read(relations, ReadOptions(encoding, header), languages), reading)

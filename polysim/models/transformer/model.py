@@ -12,7 +12,7 @@ from polysim._utils.types import Floats
 from polysim._utils.unicode import normalize_all
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
-from polysim.languages import Script
+from polysim.languages import SCRIPTS, Script
 from polysim.models.base import Model
 from polysim.models.transformer.loading import PREFIX, load_network
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, default_prompts
@@ -26,8 +26,7 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 __all__ = ["PREFIX", "TransformerModel"]
 
 _CPU_BATCH_TOKENS = 1024  # small batches stay in a CPU's cache
-_LARGE_BATCH_TOKENS = 16_384  # for a GPU, or a static model
-_SCRIPT_SAMPLES: dict[Script, str] = {"other": "library", "japanese": "図書館で読む", "hangul": "도서관에서 읽다"}
+_LARGE_BATCH_TOKENS = 16_384
 
 
 class TransformerModel(Model):
@@ -133,7 +132,7 @@ class TransformerModel(Model):
 
     def shares_space(self, a: Script, b: Script) -> bool:
         """A guess from the vocabulary: a model that was trained on a language has whole pieces for it."""
-        samples = [_SCRIPT_SAMPLES[script] for script in (a, b)]
+        samples = [SCRIPTS[script].sample_phrase for script in (a, b)]
         short = all(len(self._tokenize(sample)) <= len(sample) for sample in samples)
         return a == b or bool(short and self.coverage(samples).min() == 1)
 

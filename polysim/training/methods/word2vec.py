@@ -4,7 +4,7 @@ import numpy as np
 
 from polysim._utils.devices import put_rows
 from polysim._utils.types import Ints
-from polysim.languages import main_script
+from polysim.languages import CJK_SCRIPTS, main_script
 from polysim.models.word.model import WordModel
 from polysim.models.word.word_vectors import WordVectors
 from polysim.training.engine import runtime
@@ -45,4 +45,4 @@ def train_word2vec(job: Job[WordModel], vocabulary: Vocabulary) -> WordModel:
 def _is_inflected(words: list[str], ids: Ints) -> bool:
     """Return whether enough of the text is Japanese or Korean, whose words have too many forms to learn singly."""
     sampled = ids[np.linspace(0, len(ids) - 1, _SCRIPT_SAMPLE).astype(np.int64)].tolist()
-    return sum(main_script(words[word]) in ("japanese", "hangul") for word in sampled) >= _SUBWORD_SHARE * len(sampled)
+    return sum(main_script(words[word]) in CJK_SCRIPTS for word in sampled) >= _SUBWORD_SHARE * len(sampled)
