@@ -1,4 +1,4 @@
-"""Reads the parts of binary files. Nothing is set aside on a header's word: memory grows as bytes arrive."""
+"""Reads the parts of binary files. Memory grows only as bytes arrive, since a header may claim any size."""
 
 import re
 from collections.abc import Iterator
@@ -14,10 +14,14 @@ _LONGEST_WORD = 1 << 20  # bytes
 
 
 class MalformedError(Exception):
-    """What is wrong with a file, worded to follow its name."""
+    """A file cannot be read. `problem` is worded to follow the file's name."""
+
+    def __init__(self, problem: str, remedy: str = "Download or export it again.") -> None:
+        self.problem, self.remedy = problem, remedy
 
 
 def read_exactly(file: BufferedReader, size: int) -> bytearray:
+    """Read `size` bytes, or raise MalformedError if the file ends first."""
     data = bytearray()
     while len(data) < size:
         if not (chunk := file.read(min(_CHUNK, size - len(data)))):
@@ -27,9 +31,16 @@ def read_exactly(file: BufferedReader, size: int) -> bytearray:
 
 
 def read_entries(file: BufferedReader, count: int, end: bytes, size: int) -> Iterator[tuple[list[bytes], Ints]]:
-    """Batches of entries that are each a word, the byte `end`, and `size` more bytes. Reads no further than those."""
-    entry, rest, left = re.compile(b"([^%b]*)%b.{%d}|.+" % (end, end, size), re.DOTALL), b"", count
+    """Read `count` entries that are each a word, the byte `end`, and `size` more bytes, and nothing after them.
+
+    Yields:
+        Batches of words, each with a matrix that has the `size` bytes of each word as a row.
+    """
+    # The second alternative matches an unfinished entry at the end of the buffer, and gives an empty word for it.
+    entry = re.compile(b"([^%b]*)%b.{%d}|.+" % (end, end, size), re.DOTALL)
+    rest, left = b"", count
     while left:
+        # Each entry has at least size + 1 bytes, so reading that many for each never passes the last entry.
         begun = len(rest) - rest.index(end) if end in rest else 0
         if not (chunk := file.read(min(_CHUNK, left * (size + 1) - begun))):
             raise MalformedError(f"is cut short: it has {count - left:,} of the {count:,} words that its header claims")

@@ -17,7 +17,7 @@ from polysim.models.word.named_vectors import NamedVectors
 FORMATS = ("word2vec", "word2vec-binary", "glove", "tensorboard")
 
 _SEPARATORS = re.compile("[ \t\r\n\v\f\0\ud800-\udfff]|^$")
-_PROJECTOR_SEPARATORS = re.compile(r"[\t\r\n\0\ud800-\udfff]|^[\s\ufeff]*$")  # it passes over blank lines
+_PROJECTOR_SEPARATORS = re.compile(r"[\t\r\n\0\ud800-\udfff]|^[\s\ufeff]*$")  # TensorBoard skips blank lines
 _PROJECTOR_CONFIG = b"""embeddings {
   tensor_name: "polysim"
   tensor_path: "vectors.tsv"
@@ -27,9 +27,19 @@ _PROJECTOR_CONFIG = b"""embeddings {
 
 
 def export(vectors: NamedVectors | Model, file: StrPath, format: str | None = None) -> None:
-    """Write a model's word vectors, or `model.documents`, to a file, or for "tensorboard" to a folder.
+    """Write word or document vectors in a format that other tools read.
 
-    The default is word2vec's format: binary if the name ends in .bin. A .gz, .bz2 or .xz file is compressed.
+    Args:
+        vectors: A model that has word vectors, or vectors such as `model.documents`.
+        file: The file to write, or for "tensorboard" the folder. A .gz, .bz2 or .xz file is compressed.
+        format: "word2vec", "word2vec-binary", "glove" or "tensorboard". The default is "word2vec-binary" if the
+            name ends in .bin, and otherwise "word2vec".
+
+    Example:
+        >>> import numpy as np
+        >>> polysim.export(polysim.NamedVectors(["east", "north"], np.eye(2)), "vectors.txt")
+        >>> polysim.load("vectors.txt").words.keys
+        ['east', 'north']
     """
     vectors = vectors.words if hasattr(vectors, "words") else vectors
     if not isinstance(vectors, NamedVectors):
@@ -47,15 +57,14 @@ def export(vectors: NamedVectors | Model, file: StrPath, format: str | None = No
         if format != "glove":
             output.write(b"%d %d\n" % vectors.vectors.shape)
         if format == "word2vec-binary":
-            output.writelines(
-                b"%s %s\n" % (key.encode(), row.tobytes()) for key, row in zip(keys, vectors.vectors, strict=True)
-            )
+            for key, row in zip(keys, vectors.vectors, strict=True):
+                output.write(b"%s %s\n" % (key.encode(), row.tobytes()))
         else:
             _write_numbers(output, [f"{key} " for key in keys], vectors.vectors, " ")
 
 
 def _as_float32(vectors: NamedVectors) -> Floats:
-    """Every format holds little-endian float32. A table that is so already is not copied."""
+    """Return the vectors as little-endian float32, which every format holds. A table that is so is not copied."""
     table = np.asarray(vectors.vectors)
     if table.ndim != 2 or len(table) != len(vectors.keys) or table.dtype.kind not in "biufO":
         raise PolysimError(
@@ -70,6 +79,7 @@ def _as_float32(vectors: NamedVectors) -> Floats:
 
 
 def _write_projector(vectors: NamedVectors, folder: Path) -> None:
+    """Write the three files that TensorBoard's embedding projector reads."""
     config, table, labels = (folder / name for name in ("projector_config.pbtxt", "vectors.tsv", "metadata.tsv"))
     is_ours = os.path.isfile(config) and config.read_bytes() == _PROJECTOR_CONFIG
     if not is_ours and (os.path.isfile(folder) or any(map(os.path.exists, (config, table, labels)))):
@@ -88,13 +98,14 @@ def _write_projector(vectors: NamedVectors, folder: Path) -> None:
             _write_numbers(output, [""] * len(keys), vectors.vectors, "\t")
 
 
-def _write_numbers(output: IO[bytes], starts: list[str], vectors: Floats, separator: str) -> None:
+def _write_numbers(output: IO[bytes], prefixes: list[str], vectors: Floats, separator: str) -> None:
+    """Write a line for each vector: its prefix, and then its numbers."""
     line = "%s" + separator.join(["%.9g"] * vectors.shape[1]) + "\n"  # nine digits give back the same float32
-    output.writelines((line % (start, *row.tolist())).encode() for start, row in zip(starts, vectors, strict=True))
+    output.writelines((line % (prefix, *row.tolist())).encode() for prefix, row in zip(prefixes, vectors, strict=True))
 
 
 def _writable_keys(keys: list[str], separators: re.Pattern[str]) -> list[str]:
-    """The formats have no escapes, so a separator in a word becomes an underscore."""
+    """Replace separators in keys with underscores, keeping the keys distinct. The formats have no escapes."""
     taken, renamed = set(keys), {}
     for key in filter(separators.search, keys):
         name = separators.sub("_", key)

@@ -23,6 +23,7 @@ _NEWEST_VERSION = 12
 _METHODS = {1: "cbow", 2: "skipgram"}  # 3 is a classifier
 _HIERARCHICAL, _NEGATIVE_SAMPLING = 1, 2
 _LONGEST_NGRAM = 1000
+_WORDS_AT_A_TIME = 1 << 14
 
 
 class _Header(NamedTuple):
@@ -47,6 +48,8 @@ class _Header(NamedTuple):
 
 @dataclass
 class FastText:
+    """The contents of a .bin file. `own_rows` has each word's input row, before its n-grams are averaged in."""
+
     words: list[bytes]
     counts: Ints
     own_rows: Floats
@@ -55,12 +58,12 @@ class FastText:
     options: dict[str, Any]
 
     def vectors(self, words: list[str]) -> Floats:
-        """Each word's is the mean of its own row and those of its n-grams. Overwrites the own rows."""
-        for start in range(0, len(words), 1 << 14) if self.subwords else ():
-            assert self.subwords
-            span = slice(start, min(start + (1 << 14), len(words)))
-            sums, _, ngrams = self.subwords.sums(words[span])
-            self.own_rows[span] = (self.own_rows[span] + sums) / (1 + ngrams[:, None])
+        """Return each word's vector: the mean of its own row and its n-grams' rows. This overwrites `own_rows`."""
+        if self.subwords:
+            for start in range(0, len(words), _WORDS_AT_A_TIME):
+                span = slice(start, min(start + _WORDS_AT_A_TIME, len(words)))
+                sums, _, ngrams = self.subwords.sums(words[span])
+                self.own_rows[span] = (self.own_rows[span] + sums) / (1 + ngrams[:, None])
         return self.own_rows[: len(words)]
 
 
@@ -78,6 +81,7 @@ def is_fasttext(start: bytes) -> bool:
 
 
 def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
+    """Read a whole .bin file. `file_size` is in bytes, and infinite if it is not known."""
     version = _FIRST_VERSION
     if has_signature := file.peek().startswith(_SIGNATURE):
         _, version = struct.unpack("<ii", read_exactly(file, 8))
@@ -96,13 +100,13 @@ def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
         raise _quantized()
 
     words, counts = [], []
+    # After each word come eight bytes of its count, and one that tells a word from a label.
     for batch, data in read_entries(file, header.entries, b"\0", 9):
         words += batch
         counts.append(np.ascontiguousarray(data[:, :8]).view("<i8").ravel())
-    inputs, outputs = (
-        _read_matrix(file, rows, header.dimensions, file_size, has_signature)
-        for rows in (count + buckets, header.labels if is_classifier else count)
-    )
+    inputs = _read_matrix(file, count + buckets, header.dimensions, file_size, has_signature)
+    output_rows = header.labels if is_classifier else count
+    outputs = _read_matrix(file, output_rows, header.dimensions, file_size, has_signature)
 
     subwords = None
     if buckets and header.max_n and (not is_classifier or version == _NEWEST_VERSION):
@@ -115,19 +119,16 @@ def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
     if not is_classifier and header.loss == _NEGATIVE_SAMPLING:
         options["negative"] = header.negative
     weights = outputs if "negative" in options else outputs[:0]
-    return FastText(
-        words[:count], np.concatenate(counts)[:count].clip(1, 2**40), inputs[:count], subwords, weights, options
-    )
+    word_counts = np.concatenate(counts)[:count].clip(1, 2**40)
+    return FastText(words[:count], word_counts, inputs[:count], subwords, weights, options)
 
 
 def _read_matrix(file: BufferedReader, rows: int, columns: int, file_size: float, may_be_quantized: bool) -> Floats:
     if may_be_quantized and read_exactly(file, 1)[0]:
         raise _quantized()
-    shape = list(_SHAPE.unpack(read_exactly(file, _SHAPE.size)))
-    if shape != [rows, columns]:
-        raise MalformedError(
-            f"has a table of {shape[0]:,} x {shape[1]:,} where its header claims {rows:,} x {columns:,}"
-        )
+    height, width = _SHAPE.unpack(read_exactly(file, _SHAPE.size))
+    if (height, width) != (rows, columns):
+        raise MalformedError(f"has a table of {height:,} x {width:,} where its header claims {rows:,} x {columns:,}")
     if 4 * rows * columns > file_size:
         raise MalformedError(f"is cut short: its header claims {4 * rows * columns:,} bytes, and it has {file_size:,}")
     return np.frombuffer(read_exactly(file, 4 * rows * columns), "<f4").reshape(rows, columns)

@@ -1,4 +1,4 @@
-"""From a file of word vectors to a model."""
+"""Makes a model from a file of word vectors, whose format is told from its contents."""
 
 import codecs
 import math
@@ -24,12 +24,14 @@ from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-_CASE_SAMPLE = 10_000  # words
-_BROKEN_SHARE = 0.02  # of the words outside ASCII; more than this are not cut, but in another encoding
+_CASE_SAMPLE = 10_000  # whether a vocabulary is cased, or sorted, is judged from this many words
+_BROKEN_SHARE = 0.02  # if more of the words outside ASCII than this cannot be decoded, the encoding is wrong
 
 
 @dataclass
 class Importer:
+    """Reads one file of word vectors. The fields are the arguments of `polysim.load`."""
+
     path: Path
     tokenizer: TokenizerLike | None = None
     limit: int | None = None
@@ -50,8 +52,7 @@ class Importer:
                     return self._from_fasttext(fasttext.read_fasttext(file, size))
                 return self._from_word2vec(file, size)
         except MalformedError as error:
-            problem, remedy, *_ = *error.args, "Download or export it again."
-            raise PolysimError(f"{self.path} {problem}. {remedy}") from None
+            raise PolysimError(f"{self.path} {error.problem}. {error.remedy}") from None
 
     def _from_word2vec(self, file: BufferedReader, size: float) -> Model:
         start = file.peek()[:2]
@@ -71,6 +72,7 @@ class Importer:
         return self._model(self._decode(raw), vectors, options)
 
     def _from_numberbatch(self, file: BufferedReader, layout: word2vec.Layout, options: dict[str, Any]) -> Model:
+        """Read a file whose keys name their language, as in /c/ja/猫, into a model with a space for each language."""
         if self.limit is not None:
             raise PolysimError(f"{self.path} is in order of language, not of frequency. Leave out limit.")
         languages = [self.languages] if isinstance(self.languages, str) else self.languages or LANGUAGE_CODES
@@ -103,6 +105,7 @@ class Importer:
     def _model(
         self, keys: list[str], vectors: Floats, options: dict[str, Any], counts: Ints | None = None
     ) -> WordModel:
+        """Make a word model, keeping the first vector of any word that the file repeats."""
         self._check_finite(keys, vectors)
         if len(set(keys)) < len(keys):
             first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
@@ -112,7 +115,8 @@ class Importer:
                 "Each word has its first vector."
             )
             rows = sorted(first_rows.values())
-            keys, vectors, counts = [keys[row] for row in rows], vectors[rows], None if counts is None else counts[rows]
+            keys, vectors = [keys[row] for row in rows], vectors[rows]
+            counts = None if counts is None else counts[rows]
         if counts is None and len(keys) > 9 and keys[:_CASE_SAMPLE] == sorted(keys[:_CASE_SAMPLE]):
             counts = np.ones(len(keys), np.int64)  # an alphabetical order says nothing of frequency
         tokenizer = self._tokenizer_for(keys)
@@ -120,11 +124,13 @@ class Importer:
         return WordModel(words, tokenizer, options, [], pooling="sif" if counts is None else "mean")
 
     def _tokenizer_for(self, keys: list[str]) -> Tokenizer:
+        """Return the user's tokenizer or else ICU's, which folds case only if the file's words are all in lower case."""
         if self.tokenizer is not None:
             return get_tokenizer(self.tokenizer)
         return get_tokenizer("icu", casefold=all(key == key.lower() for key in keys[:_CASE_SAMPLE] if key.isalpha()))
 
     def _decode(self, raw: list[bytes]) -> list[str]:
+        """Decode the words. A few broken ones are kept with escapes, but many mean that the encoding is wrong."""
         encoding = self.encoding or "utf-8"
         try:
             return [word.decode(encoding) for word in raw]
@@ -156,6 +162,7 @@ class Importer:
 
 
 def _is_valid_start(word: bytes, encoding: str) -> bool:
+    """Whether a word's bytes are valid in the encoding, apart from an unfinished last character."""
     try:
         codecs.getincrementaldecoder(encoding)().decode(word, final=False)
     except UnicodeError:
@@ -164,6 +171,7 @@ def _is_valid_start(word: bytes, encoding: str) -> bool:
 
 
 def _not_vectors(start: bytes) -> MalformedError:
+    """Make the error for a file of some other format, given its first two bytes."""
     if start in _PICKLE_STARTS:
         return MalformedError(
             "is a pickle, as gensim saves, and opening one can run any code",

@@ -18,8 +18,10 @@ _TEXT_CHUNK = 1 << 21
 
 
 class Layout(NamedTuple):
+    """What the start of a file tells of it. `count` is how many words its header claims, if it has a header."""
+
     format: str
-    count: int | None  # type: ignore[assignment]  # as the header claims
+    count: int | None  # type: ignore[assignment]
     dimensions: int
     first_word: bytes
 
@@ -29,12 +31,13 @@ class Layout(NamedTuple):
 
 
 def read_layout(file: BufferedReader) -> Layout | None:
-    """Tell the format from the first row, and read past any header. None if it is no such file."""
+    """Tell the format from the first row, and read past any header. Return None if this is not a file of vectors."""
     if file.peek().startswith(b"\xef\xbb\xbf"):
         file.read(3)
     start = file.peek()
     header = _HEADER.match(start)
     fields = start[header.end() if header else 0 :].lstrip(b"\r\n").partition(b"\n")[0].split()
+    # Numbers are counted from the end of the row, because a word may contain spaces or be a number itself.
     numbers = len(list(takewhile(_NUMBER.fullmatch, fields[:0:-1])))
     if not header:
         is_row = 0 < numbers <= MOST_DIMENSIONS and 2 * numbers >= len(fields)
@@ -52,12 +55,15 @@ def read_layout(file: BufferedReader) -> Layout | None:
 def read_rows(
     file: BufferedReader, layout: Layout, limit: int | None, prefixes: tuple[bytes, ...] = ()
 ) -> tuple[list[bytes], Floats, int]:
-    """The words that have one of the `prefixes`, if any are given; their vectors; and how many rows were read."""
+    """Read up to `limit` rows. If `prefixes` are given, keep only the words that start with one of them.
+
+    Returns:
+        The words that were kept, their vectors, and how many rows were read.
+    """
     words: list[bytes] = []
     table, seen = bytearray(), 0
-    for batch, vectors, rows in (_binary_rows if layout.format == "word2vec-binary" else _text_rows)(
-        file, layout, limit, prefixes
-    ):
+    read_batches = _binary_rows if layout.format == "word2vec-binary" else _text_rows
+    for batch, vectors, rows in read_batches(file, layout, limit, prefixes):
         words += batch
         table += vectors.data
         seen += rows
@@ -72,7 +78,7 @@ def _binary_rows(
 ) -> Iterator[tuple[list[bytes], Floats, int]]:
     count = min(filter(None, [layout.count, limit]))
     for found, data in read_entries(file, count, b" ", 4 * layout.dimensions):
-        words = [word.lstrip(b"\n") for word in found]  # word2vec.c ends a row with one, and gensim does not
+        words = [word.lstrip(b"\n") for word in found]  # word2vec.c ends a row with a newline, and gensim does not
         if prefixes:
             wanted = [word.startswith(prefixes) for word in words]
             words, data = list(compress(words, wanted)), data[wanted]
@@ -84,7 +90,7 @@ def _binary_rows(
 def _text_rows(
     file: BufferedReader, layout: Layout, limit: int | None, prefixes: tuple[bytes, ...]
 ) -> Iterator[tuple[list[bytes], Floats, int]]:
-    # Only ASCII separates: an ideographic space can be a word.
+    # Lines are split as bytes, so that only ASCII spaces separate. An ideographic space can be a word.
     while limit != 0 and (lines := file.readlines(_TEXT_CHUNK)):
         lines = [line for line in lines if not line.isspace()][:limit]
         limit = limit and limit - len(lines)
@@ -94,6 +100,7 @@ def _text_rows(
 
 
 def _parse_plain(lines: list[bytes], dimensions: int) -> tuple[list[bytes], Floats] | None:
+    """Parse lines quickly if each is a word and its numbers, with spaces between. Otherwise return None."""
     parts = [line.partition(b" ") for line in lines]
     if not parts or not all(part[2].strip() for part in parts):
         return None
@@ -105,13 +112,13 @@ def _parse_plain(lines: list[bytes], dimensions: int) -> tuple[list[bytes], Floa
 
 
 def _parse_any(lines: list[bytes], dimensions: int) -> tuple[list[bytes], Floats]:
-    """Slowly, for tabs, for words with spaces in them as GloVe's own files have, and to find what is wrong."""
+    """Parse lines slowly, allowing tabs and words with spaces as in GloVe's own files, and name any damaged row."""
     words, vectors = [], np.empty((len(lines), dimensions), "<f4")
     for line, vector in zip(lines, vectors, strict=True):
         fields = [b"", *line.split()] if line[:1].isspace() else line.split()
         word, numbers = fields[:-dimensions], fields[-dimensions:]
-        surplus = len(word) > 1 and b"." in word[-1] and _NUMBER.fullmatch(word[-1])
-        if not word or surplus or not all(map(_NUMBER.fullmatch, numbers)):
+        has_extra_number = len(word) > 1 and b"." in word[-1] and _NUMBER.fullmatch(word[-1])
+        if not word or has_extra_number or not all(map(_NUMBER.fullmatch, numbers)):
             shown = fields[0][:40].decode(errors="replace")
             raise MalformedError(f"is cut short or damaged: the row of {shown!r} does not have {dimensions} numbers")
         words.append(b" ".join(word))

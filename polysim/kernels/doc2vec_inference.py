@@ -10,11 +10,14 @@ from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts
 from polysim.kernels.sgd import cpu
 from polysim.kernels.sgd.samples import Samples
 
-_SPAN = 1000  # words of a document at a time
+_SPAN = 1000  # a long document is sampled this many words at a time
 
 
 def infer(windows: Windows, targets: Targets, tables: tuple[Floats, Floats], rates: Floats, vectors: Floats) -> None:
-    """Fill `vectors`, with a pass at each of the `rates`. Every text's one tag is the same spare input row."""
+    """Learn a vector for each text into `vectors`, with one pass over the text at each of the learning `rates`.
+
+    Every text has one tag, which is the same spare input row. Only that row changes, and it is cleared between texts.
+    """
     words = min(_SPAN, int(np.diff(windows.text_offsets).max()))
     members, outputs = words * (1 + min(2 * windows.window, words)), words * targets.most_outputs()
     contexts = Contexts(*(np.zeros(size, np.int32) for size in (members, words + 1, words)))
@@ -47,7 +50,7 @@ def _infer(
     learnt = tables[0][spare]
     for text in range(len(vectors)):
         first, last = windows.text_offsets[text], windows.text_offsets[text + 1]
-        seed = GOLDEN  # the same for every text, so that texts that differ little get like vectors
+        seed = GOLDEN  # the same for every text, so that texts that differ little get similar vectors
         for rate in rates:
             for start in range(first, last, _SPAN):
                 seed = mix(seed)

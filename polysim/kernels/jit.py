@@ -1,4 +1,4 @@
-"""How kernels are compiled."""
+"""The decorators that compile functions with Numba."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,17 +15,17 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 
 
 def kernel(function: Function) -> Function:
-    """Compiled on first use, cached on disk, and run without the GIL."""
+    """Compile a function on its first use, cache it on disk, and run it without the GIL."""
     return _cached(function, fastmath=_FAST_MATH)
 
 
 def exact_kernel(function: Function) -> Function:
-    """A kernel that rounds as NumPy does."""
+    """Compile a function like `kernel`, but without fast-math, so that it rounds as NumPy does."""
     return _cached(function)
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel."""
+    """Compile a helper into each kernel that calls it. It cannot be called from Python."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast("Function", numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))
 

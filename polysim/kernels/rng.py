@@ -11,23 +11,27 @@ _U = np.uint64
 
 @inlined
 def random_bits(state: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """SplitMix64: the next state, and 64 random bits."""
+    """Take one step of the SplitMix64 generator, and return its next state and 64 random bits."""
     return state + GOLDEN, mix(state + GOLDEN)
 
 
 @inlined
 def below(bits: np.uint64, limit: int) -> np.uint64:
-    """A number under `limit`, from the high half of the bits."""
+    """Turn the high half of 64 random bits into a number from 0 to `limit` - 1."""
     return ((bits >> _U(32)) * _U(limit)) >> _U(32)
 
 
 def to_thresholds(probabilities: Floats) -> Ints:
-    """What a random 32-bit number is at most, with each probability."""
+    """Turn each probability into a threshold that a random 32-bit number is at or below with that probability."""
     return (np.clip(probabilities, 0, 1) * (2**32 - 1)).astype(np.uint32)
 
 
 def alias_table(probabilities: Floats) -> Ints:
-    """Walker's table of (threshold, alias), which draws from any distribution with one look-up."""
+    """Build Walker's alias table, with which a word is drawn from any distribution in one look-up.
+
+    Each word has a slot of (threshold, alias). A draw picks a slot evenly, and takes its word if a random 32-bit
+    number is at most the threshold, and otherwise its alias.
+    """
     shares = probabilities * len(probabilities)
     aliases = np.arange(len(shares), dtype=np.uint32)
     _pair_up(shares, aliases, np.flatnonzero(shares >= 1))
@@ -36,6 +40,7 @@ def alias_table(probabilities: Floats) -> Ints:
 
 @kernel
 def _pair_up(shares: Floats, aliases: Ints, donors: Ints) -> None:
+    """Fill up each slot whose share is under 1 from one of the `donors`, whose shares are larger."""
     donor = 0
     for first in range(len(shares)):
         word = first

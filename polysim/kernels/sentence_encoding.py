@@ -20,27 +20,32 @@ _SPACE = ord(" ")
 
 
 class Encoder(NamedTuple):
-    word_slots: Ints  # from `hash_table`, by token hash
-    ngram_slots: Ints  # by key
+    """What the kernel needs of a model, apart from the table's codes."""
+
+    word_slots: Ints  # a `hash_table` from a word's hash to its row
+    ngram_slots: Ints  # a `hash_table` from an n-gram's key to its row
     steps: Floats  # each row's scale, in whole units
-    fingerprint_steps: float  # for a token that n-grams do not cover at all
-    least_fingerprint: float
+    fingerprint_steps: float  # the scale, in units, of the fingerprint of a token that no n-gram covers
+    least_fingerprint: float  # the share of that scale which a token keeps even if n-grams cover all of it
 
 
 class Terms(NamedTuple):
-    """Working space: first for the tokens of one text, then for what every text adds up."""
+    """Working arrays. The first three describe the tokens of one text, and the rest the terms of all texts' sums."""
 
-    starts: Ints
+    starts: Ints  # the position of the space before each token
     hashes: Ints
-    seen: Ints  # slots of (hash, occurrences)
-    rows: Ints  # -1 for a fingerprint
+    seen: Ints  # a hash table of (token's hash, occurrences in this text)
+    rows: Ints  # each term's row of the table, or -1 for a fingerprint
     weights: Floats
-    seeds: Ints  # of the fingerprints
-    ends: Ints  # of each text's terms
+    seeds: Ints  # for a fingerprint, the hash of its token
+    ends: Ints  # where each text's terms end
 
 
 def hash_table(keys: Ints, first_row: int) -> Ints:
-    """Slots of (key, row + 1), at most half full."""
+    """Build an open-addressing table, at most half full, from each key to its row, counted from `first_row`.
+
+    A slot holds (key, row + 1), so that 0 marks an empty one.
+    """
     slots = np.zeros((1 << (2 * len(keys)).bit_length(), 2), np.uint64)
     _fill(slots, keys, first_row)
     return slots
@@ -48,7 +53,7 @@ def hash_table(keys: Ints, first_row: int) -> Ints:
 
 @inlined
 def _slot(slots: Ints, mask: np.uint64, key: np.uint64) -> np.uint64:
-    """Where a key is, or would go."""
+    """Return the slot that holds a key, or else the empty one where it would go."""
     slot: np.uint64 = mix(key) & mask
     while slots[slot, 1] and slots[slot, 0] != key:
         slot = (slot + _U(1)) & mask
@@ -64,7 +69,10 @@ def _fill(slots: Ints, keys: Ints, first_row: int) -> None:
 
 @exact_kernel
 def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms) -> None:
-    """`units` is `join_tokens` of the tokens of all texts. Empty tokens are passed over."""
+    """Fill `terms` with the rows and weights that each text's vector is the sum of.
+
+    `units` is `join_tokens` of the tokens of all texts. Empty tokens are skipped.
+    """
     word_slots, ngram_slots, steps, fingerprint_steps, least_fingerprint = encoder
     word_mask, ngram_mask = _U(len(word_slots) - 1), _U(len(ngram_slots) - 1)
     starts, hashes, seen, rows, weights, seeds, ends = terms
@@ -75,6 +83,7 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
             size *= 2
         for slot in range(size):
             seen[slot, 1] = 0
+        # Hash each token and count its occurrences, which damp its weight.
         for token in range(tokens):
             at, hashed = starts[token] + 1, mix(_U(_SPACE))
             while units[_U(at)] != _SPACE:
@@ -94,6 +103,7 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
             if rows[count] >= 0:
                 count += 1
             else:
+                # An unknown token takes the longest known n-gram at each position, and then a fingerprint.
                 for at in range(start, start + length + 1):
                     key = _U(0)
                     for unit in range(4):
@@ -114,6 +124,7 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
 
 @exact_kernel
 def _add_rows(codes: Ints, terms: Terms, sums: Floats) -> None:
+    """Add each text's weighted rows and fingerprints into its row of `sums`."""
     _, _, _, rows, weights, seeds, ends = terms
     width, start = codes.shape[1], 0
     fingerprint = np.empty(width // 8, np.uint64)
@@ -154,6 +165,6 @@ def add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, sum
 
 @exact_kernel
 def _add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, terms: Terms, sums: Floats) -> None:
-    # One call, because taking the GIL back from the tokenizing thread takes milliseconds.
+    # Both steps are in one kernel, because taking the GIL back from the tokenizing thread takes milliseconds.
     _find_rows(encoder, units, tokens_in_text, terms)
     _add_rows(codes, terms, sums)

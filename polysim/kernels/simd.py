@@ -1,6 +1,6 @@
 """A vector of floats as a Numba type, with the few operations that the CPU kernels need.
 
-Left to itself LLVM does not keep six rows in registers. It lowers this type for any CPU.
+Given plain loops, LLVM does not keep six rows in registers. Given this type it does, and compiles it for any CPU.
 Memory is addressed in bytes, and nothing is checked.
 """
 
@@ -20,7 +20,7 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 
-# Wider than the CPU's registers, and the kernel's twelve live vectors would spill to memory.
+# If a vector were wider than the CPU's registers, the twelve that the kernel uses at once would spill to memory.
 LANES = 16 if "+avx512f" in _FEATURES else 8
 VECTOR_BYTES = 4 * LANES
 
@@ -83,19 +83,20 @@ def store(builder: Any, at: Any, value: Any) -> None:
 
 @_operation(_vector, types.float32)
 def splat(builder: Any, number: Any) -> Any:
-    """A number in every lane."""
+    """Make a vector with the same number in every lane."""
     return _broadcast(builder, number)
 
 
 @_operation(_vector, types.int64)
 def load_splat(builder: Any, at: Any) -> Any:
+    """Load one float into every lane."""
     pointer = builder.inttoptr(at, ir.FloatType().as_pointer())
     return _broadcast(builder, builder.load(pointer, align=4, typ=ir.FloatType()))
 
 
 @_operation(_vector, types.int64, types.int64)
 def load_few(builder: Any, at: Any, count: Any) -> Any:
-    """`count` numbers and then zeros, in each block of eight lanes. Nothing past them is read."""
+    """Load `count` floats, followed by zeros, into each block of eight lanes. Nothing past them is read."""
     eight, places = ir.VectorType(ir.FloatType(), 8), ir.VectorType(_INT, 8)
     counts = builder.insert_element(places(None), builder.trunc(count, _INT), _INT(0))
     wanted = builder.icmp_signed("<", places(list(range(8))), _shuffle(builder, counts, counts, [0] * 8))
@@ -107,7 +108,7 @@ def load_few(builder: Any, at: Any, count: Any) -> Any:
 
 @_operation(types.UniTuple(_vector, 2), types.int64)
 def load_nibbles(builder: Any, at: Any) -> Any:
-    """The high halves of `LANES` bytes, and their low halves."""
+    """Load `LANES` bytes as two vectors of floats: their high four bits, and their low four bits."""
     bytes_, integers = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(_INT, LANES)
     codes = builder.zext(builder.load(builder.inttoptr(at, bytes_.as_pointer()), align=1, typ=bytes_), integers)
     halves = builder.lshr(codes, integers([4] * LANES)), builder.and_(codes, integers([15] * LANES))
@@ -127,14 +128,14 @@ def clamp(builder: Any, value: Any, low: Any, high: Any) -> Any:
 
 
 def _fold(builder: Any, x: Any, y: Any, size: int) -> Any:
-    """In each block of `size` lanes, half as many sums of x's lanes there, and then of y's."""
+    """Add the two halves of each block of `size` lanes. Each block of the result has x's sums, and then y's."""
     half = size // 2
     firsts = [source + block + lane for block in range(0, LANES, size) for source in (0, LANES) for lane in range(half)]
     return builder.fadd(_shuffle(builder, x, y, firsts), _shuffle(builder, x, y, [lane + half for lane in firsts]))
 
 
 def _sum_eights(builder: Any, vectors: list[Any]) -> Any:
-    """In each block of eight lanes, the sum of that block of each of six vectors."""
+    """Sum each block of eight lanes of six vectors. That block of the result starts with the six sums."""
 
     def add_neighbours(x: Any, y: Any) -> Any:  # within groups of four lanes, as the CPU's own instruction does
         evens = [group + lane for group in range(0, LANES, 4) for lane in (0, 2, LANES, LANES + 2)]
@@ -146,7 +147,7 @@ def _sum_eights(builder: Any, vectors: list[Any]) -> Any:
 
 @_operation(types.void, types.int64, types.UniTuple(_vector, 6), types.UniTuple(_vector, 6))
 def store_sums(builder: Any, at: Any, first: Any, second: Any) -> None:
-    """The sum of each of six vectors and two spare numbers, then the same for another six."""
+    """Sum the lanes of each of twelve vectors, and store the sums as two groups of six, each padded to eight."""
     sixes = [cgutils.unpack_tuple(builder, six) for six in (first, second)]
     if LANES == 16:
         sixes = [[_fold(builder, x, y, 16) for x, y in zip(*sixes, strict=True)]]
@@ -166,6 +167,7 @@ def prefetch(builder: Any, at: Any) -> None:
 
 @inlined
 def address(array: Any) -> int:
+    """Return the address of an array's first byte."""
     return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 

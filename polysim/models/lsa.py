@@ -20,7 +20,19 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 @dataclass(eq=False, repr=False)
 class LsaModel(Model):
-    """`components` has a row for each token of `tfidf`, and a column for each of `singular_values`."""
+    """Encodes a text as its TF-IDF vector, projected onto the leading singular vectors of the training corpus.
+
+    Attributes:
+        tfidf: The fitted vectorizer.
+        components: The projection, with a row for each token of `tfidf` and a column for each dimension.
+        singular_values: The singular value of each dimension.
+        options: The options that it was trained with, by name.
+
+    Example:
+        >>> model = polysim.train(["red apple", "green apple", "red car", "fast car"], "lsa", vector_size=2)
+        >>> model.encode(["green car"]).shape
+        (1, 2)
+    """
 
     kind: ClassVar[str] = "lsa"
 
@@ -45,7 +57,16 @@ class LsaModel(Model):
 
     @cached_property
     def words(self) -> WordVectors:
-        """The tokens, from the one that is in most texts."""
+        """The vectors of the tokens: their rows of `components`, scaled by the singular values.
+
+        Returns:
+            Word vectors, starting with the token that is in most texts.
+
+        Example:
+            >>> model = polysim.train(["red apple", "green apple", "red car", "fast car"], "lsa", vector_size=2)
+            >>> model.words["apple"].shape
+            (2,)
+        """
         order = np.argsort(self.tfidf.idf_, kind="stable")
         keys = self.tfidf.get_feature_names_out()[order].tolist()
         return WordVectors(keys, self.components[order] * self.singular_values, None, self.fitted_tokenizer())

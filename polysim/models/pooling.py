@@ -1,4 +1,4 @@
-"""From word vectors to sentence vectors."""
+"""Pools the vectors of a text's tokens into one vector for the text."""
 
 from itertools import pairwise
 from typing import TypeAlias
@@ -13,35 +13,37 @@ Table: TypeAlias = Floats | PackedTable
 
 POOLINGS = ("sif", "mean")
 
-_BLOCK = 1024  # rows gathered at a time, which then stay in the CPU's cache
-_LONGEST_SUM = 512  # rows of one text at a time; see PackedTable
+_BLOCK = 1024  # this many rows are gathered at a time, so that they stay in the CPU's cache
+_LONGEST_SUM = 512  # a longer text is summed in pieces, since a PackedTable's sums are exact up to this many rows
 _SIF_SMOOTHING = 1e-3
 
 
 def weighted_sums(table: Table, rows: Ragged, weights: Floats | None = None) -> Floats:
-    """For each text, the sum of its rows of `table`, each times its entry in `weights`.
+    """For each text, return the sum of its `rows` of `table`, each times its entry in `weights`.
 
-    Texts of one length are done together, without padding, so a text's sum does not depend on its batch.
+    Texts of one length are summed together, without padding, so a text's sum does not depend on its batch.
     """
     weights = np.ones(len(rows.values), np.float32) if weights is None else weights
     sums = np.zeros((len(rows), table.shape[1]), np.float32)
+    if not len(rows):
+        return sums
     lengths = rows.lengths
     order = lengths.argsort()
     changes = np.flatnonzero(lengths[order[1:]] != lengths[order[:-1]]) + 1
-    for first, last in pairwise([0, *changes.tolist(), len(rows)] if len(rows) else []):
+    for first, last in pairwise([0, *changes.tolist(), len(rows)]):
         length = int(lengths[order[first]])
-        together = max(1, _BLOCK // max(length, 1))
-        for start in range(first, last, together):
-            texts = order[start : min(start + together, last)]
+        batch_size = max(1, _BLOCK // max(length, 1))
+        for start in range(first, last, batch_size):
+            texts = order[start : min(start + batch_size, last)]
             for column in range(0, length, _LONGEST_SUM):
-                places = rows.offsets[texts, None] + np.arange(column, min(column + _LONGEST_SUM, length))
-                block = _sum_block(table, rows.values.take(places), weights.take(places))
+                positions = rows.offsets[texts, None] + np.arange(column, min(column + _LONGEST_SUM, length))
+                block = _sum_block(table, rows.values.take(positions), weights.take(positions))
                 sums[texts] = sums[texts] + block if column else block
     return sums
 
 
 def gather(table: Table, rows: Ints) -> Floats:
-    """Rows of a table as float32."""
+    """Return some rows of a table as float32, unpacking them if the table is quantized."""
     return table.unpack(rows) if isinstance(table, PackedTable) else table[rows]
 
 
@@ -52,12 +54,12 @@ def _sum_block(table: Table, rows: Ints, weights: Floats) -> Floats:
 
 
 def sif_weights(counts: Ints | Floats, total: float | None = None) -> Floats:
-    """Smooth inverse frequency, a / (a + p(word)), from Arora, Liang and Ma (2017)."""
+    """Weigh words by smooth inverse frequency, a / (a + p(word)), from Arora, Liang and Ma (2017)."""
     return (_SIF_SMOOTHING / (_SIF_SMOOTHING + counts / (total or counts.sum()))).astype(np.float32)
 
 
 def remove_direction(vectors: Floats, direction: Floats) -> Floats:
-    """Take away each row's part along a unit vector."""
+    """Subtract from each row its projection onto the unit vector `direction`."""
     return vectors - np.einsum("ij,j->i", vectors, direction)[:, None] * direction  # type: ignore[no-any-return]
 
 

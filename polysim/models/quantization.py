@@ -1,4 +1,4 @@
-"""A table in four bits a number, an eighth of the size, at the cost of about 1% of noise."""
+"""Quantizes a table of vectors to four bits a number: an eighth of the size, at the cost of about 1% of noise."""
 
 import math
 from dataclasses import dataclass
@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from polysim._utils.types import Floats, Ints
 
-_MOST_UNITS = 1023  # in a scale; with four-bit codes, 512 rows then add up within float32's 24 bits
+# A scale is at most this many units, so that a sum of 512 rows of four-bit codes fits in float32's 24 bits.
+_MOST_UNITS = 1023
 _STEP = 0.3352  # standard deviations between the 16 even levels that fit a normal distribution best
 
 
 @dataclass(frozen=True)
 class PackedTable:
-    """Byte `j` of a row holds columns `j` (high half) and `j + width / 2`. A number is (code - 7.5) x scale.
+    """A table of vectors with a four-bit code for each number and a scale for each row.
 
+    Byte `j` of a row holds columns `j` (high half) and `j + width / 2`. A number is (code - 7.5) x scale.
     Scales, and the weights of a sum, are rounded to whole multiples of `unit`, a power of two. Sums are then
     exact in float32, so they do not depend on the order of adding.
     """
@@ -27,6 +29,7 @@ class PackedTable:
 
     @classmethod
     def pack(cls, table: Floats) -> Self:
+        """Quantize a float table that has an even number of columns."""
         scales = _STEP * np.sqrt(np.square(table).mean(axis=1))
         unit = 2.0 ** math.ceil(math.log2(max(scales.max(), 1e-9) / _MOST_UNITS))
         scales = np.rint(scales / unit) * unit
@@ -46,6 +49,7 @@ class PackedTable:
         return np.concatenate([high / 16, low], axis=2)[:, 0] - 7.5 * weights.sum(axis=2)  # type: ignore[no-any-return]
 
     def unpack(self, rows: Ints) -> Floats:
+        """Return some rows as float32."""
         codes = self.codes[rows]
         levels = np.concatenate([codes >> 4, codes & 0x0F], axis=1).astype(np.float32)
         return (levels - 7.5) * self.scales[rows, None]

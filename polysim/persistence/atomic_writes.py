@@ -43,7 +43,7 @@ def reporting_failure(path: Path) -> Iterator[None]:
 
 @contextmanager
 def partial_file(folder: Path) -> Iterator[Path]:
-    """A name for a file in the making, which is removed unless it is published."""
+    """Give a temporary name in `folder` to write to. The file is removed afterwards unless it has been published."""
     partial = folder / f".partial-{os.urandom(6).hex()}"
     try:
         yield partial
@@ -53,12 +53,14 @@ def partial_file(folder: Path) -> Iterator[Path]:
 
 
 def publish(partial: Path, final: Path) -> None:
+    """Flush a finished file to the disk and give it its final name, in one atomic step."""
     with partial.open("rb+") as file:
         os.fsync(file.fileno())
     retry_if_denied(lambda: partial.replace(final))
 
 
 def retry_if_denied(action: Callable[[], _Result]) -> _Result:
+    """Call `action` and return its result. On Windows, try again for a short while if access is denied."""
     for pause in _PAUSES_WHEN_DENIED:
         try:
             return action()
@@ -69,7 +71,10 @@ def retry_if_denied(action: Callable[[], _Result]) -> _Result:
 
 @contextmanager
 def _reporting_failure_to_fill(path: Path, written: Path) -> Iterator[None]:
-    """The caller's block may also read files or run the user's code, and their errors pass through unchanged."""
+    """Explain an OSError as a failure to write `path`, but only if it is about the file `written` or a full disk.
+
+    The caller's block may also read files or run the user's code, and their errors pass through unchanged.
+    """
     try:
         yield
     except OSError as error:

@@ -11,7 +11,7 @@ from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, INDEX, LOCK, M
 
 
 def check_destination(folder: StrPath, kind: str = "model") -> None:
-    """Refuse to save over anything but an earlier save of the same sort, or where nothing can be written."""
+    """Raise unless `folder` is writable, and is new, empty or an earlier save of the same sort as `kind`."""
     path = Path(folder)
     nearest = next(parent for parent in (path, *path.absolute().parents) if os.path.exists(parent))
     if not nearest.is_dir():
@@ -36,6 +36,7 @@ def check_destination(folder: StrPath, kind: str = "model") -> None:
 
 
 def check_file_destination(path: Path) -> None:
+    """Raise if a single file cannot be written to `path`, or would overwrite part of a saved model."""
     if os.path.isdir(path) or _is_part_of_model(path):
         raise PolysimError(f"{path} is a folder or part of a model. Give the name of another file to write.")
     if not os.path.isdir(path.parent):
@@ -43,7 +44,7 @@ def check_file_destination(path: Path) -> None:
 
 
 def saved_kind(folder: Path) -> str | None:
-    """The kind that a folder's manifest names, or None if the folder has no manifest of polysim's."""
+    """Return the kind that a folder's manifest names, or None if the folder has no manifest of polysim's."""
     if not os.path.isfile(folder / MANIFEST):
         return None
     try:
@@ -73,4 +74,5 @@ def _has_other_files(folder: Path) -> bool:
 
 
 def _sort_of(kind: str) -> str:
+    """Name a kind for a message. All kinds of model are one sort, and may replace each other."""
     return {INDEX: "an index", CHECKPOINT: "a checkpoint"}.get(kind, "a model")

@@ -1,4 +1,4 @@
-"""The names of the files in a saved folder."""
+"""The names of the files in a saved folder, and the hashes that identify their contents."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ DATA_FILE = re.compile(
 
 
 def digest(file: BufferedReader) -> str:
-    """The part of a data file's name that stands for its contents."""
+    """Hash a data file's contents, for use in its name."""
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 

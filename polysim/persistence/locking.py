@@ -17,7 +17,7 @@ from polysim.persistence.file_names import LOCK
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_QUIET_WAIT = 10  # seconds
+_QUIET_WAIT = 10  # seconds to wait for a lock before telling the user
 _LOCKS_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 _held: set[tuple[int, int, Path]] = set()  # the process, thread and folder of each lock that is held now
@@ -52,6 +52,7 @@ def locked(folder: StrPath, kind: str) -> Iterator[None]:
 
 
 def _acquire(folder: Path) -> "BaseFileLock":
+    """Take a folder's lock, waiting for as long as another writer holds it."""
     import filelock  # slow to import, and a program that only reads never needs it
 
     file = folder / LOCK

@@ -19,7 +19,7 @@ from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION
 from polysim.persistence.saved import Saved
 from polysim.persistence.validation import get, get_choice, get_count, parse_json, reporting_damage
 
-_LARGEST_VERIFIED = 64_000_000  # bytes; reading more would undo the quick opening of a mapped file
+_LARGEST_VERIFIED = 64_000_000  # a file of more bytes is not hashed, so that a large model still opens at once
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "U64": "<u8", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 
 
@@ -74,6 +74,7 @@ def _read_manifest(folder: Path, wanted: str) -> _Manifest:
 
 
 def _read_version(folder: Path, content: bytes, verify: bool) -> Saved:
+    """Read and check the data files that one manifest, given as `content`, names."""
     manifest = parse_json(content, MANIFEST)
     if get_count(manifest, "format_version") > FORMAT_VERSION:
         raise PolysimError(
@@ -85,7 +86,8 @@ def _read_version(folder: Path, content: bytes, verify: bool) -> Saved:
         raise DamageError("the manifest names a foreign file")
     # An open file outlives its name, so both are opened before the slow work, in which a writer could remove them.
     with _open_own_file(folder, strings_name) as strings_file, _open_own_file(folder, arrays_name) as arrays_file:
-        arrays, encoded_strings = _map_arrays(arrays_file), strings_file.read()
+        arrays = _map_arrays(arrays_file)
+        encoded_strings = strings_file.read()
         for name, file in (strings_name, strings_file), (arrays_name, arrays_file):
             if verify and os.fstat(file.fileno()).st_size <= _LARGEST_VERIFIED and digest(file) not in name:
                 raise DamageError(f"{name} has changed since it was saved")
@@ -96,6 +98,7 @@ def _read_version(folder: Path, content: bytes, verify: bool) -> Saved:
 
 
 def _open_own_file(folder: Path, name: str) -> BufferedReader:
+    """Open a file of the folder, refusing a link that leads out of it and anything but a plain file."""
     file = folder / name
     if Path(os.path.realpath(file)).parent != folder.resolve():
         raise PolysimError(f"{file} is a link out of its folder. If you trust it, copy the folder with `cp -rL`.")
@@ -105,6 +108,7 @@ def _open_own_file(folder: Path, name: str) -> BufferedReader:
 
 
 def _map_arrays(file: BufferedReader) -> dict[str, NDArray[Any]]:
+    """Memory-map each array of a safetensors file."""
     try:
         # The library checks the header against the file, but would copy the arrays.
         with safetensors.safe_open(file.name, "numpy"):

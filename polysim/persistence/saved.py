@@ -25,16 +25,16 @@ class Saved:
     settings: dict[str, Any] = field(default_factory=dict)
     strings: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
-    version: str | None = None  # of the save that this was loaded from
+    version: str | None = None  # identifies the save that this was loaded from
 
     def add_part(self, name: str, part: "Saved") -> None:
-        """Nest one saved thing in another."""
+        """Nest another object's contents in these, as an LSA model does with its vectorizer's."""
         self.settings.setdefault("parts", {})[name] = {"kind": part.kind, "settings": part.settings}
         self.strings.setdefault("parts", {})[name] = part.strings
         self.arrays |= {f"{name}/{key}": array for key, array in part.arrays.items()}
 
     def part(self, name: str) -> "Saved":
-        """What `add_part` nested under this name."""
+        """Return the contents that `add_part` nested under this name."""
         described = get(get(self.settings, "parts", dict), name, dict)
         strings = get(get(self.strings, "parts", dict), name, dict)
         prefix = f"{name}/"
@@ -42,7 +42,7 @@ class Saved:
         return Saved(get(described, "kind", str), get(described, "settings", dict), strings, arrays)
 
     def array(self, name: str, dtypes: str | tuple[str, ...], shape: tuple[int | None, ...]) -> NDArray[Any]:
-        """An array that is checked before compiled code, which trusts its type and size, can see it.
+        """Return an array after checking its type and shape, which compiled code relies on without checking.
 
         Args:
             name: Its name in `arrays`.
@@ -61,6 +61,7 @@ class Saved:
 
 
 def to_json(value: object, readable: bool = False) -> bytes:
+    """Encode a value as JSON in UTF-8, indented if `readable`."""
     try:
         text = (_READABLE if readable else _COMPACT).encode(value)
     except TypeError as error:

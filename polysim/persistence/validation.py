@@ -30,7 +30,7 @@ def parse_json(data: bytes, name: str) -> Any:
 
 
 def get(values: Mapping[str, Any], name: str, *types: type) -> Any:
-    """The value of `name`, which must be there. If `types` are given, it must have one of them."""
+    """Return the value of `name`, which must be there. If `types` are given, it must have one of them."""
     if not isinstance(values, Mapping) or name not in values:
         raise DamageError(f"{name!r} is missing")
     if types and not isinstance(values[name], types):
@@ -46,6 +46,7 @@ def get_list(values: Mapping[str, Any], name: str, *item_types: type) -> list[An
 
 
 def get_number(values: Mapping[str, Any], name: str, lowest: float, highest: float) -> float:
+    """Return a number from `lowest` to `highest`, both included."""
     number = get(values, name, int, float)
     if isinstance(number, bool) or not lowest <= number <= highest:
         raise DamageError(f"{name!r} is {excerpt(number)}, which is out of range")
@@ -53,6 +54,7 @@ def get_number(values: Mapping[str, Any], name: str, lowest: float, highest: flo
 
 
 def get_count(values: Mapping[str, Any], name: str, lowest: int = 0, highest: int = 2**62) -> int:
+    """Return a whole number from `lowest` to `highest`, both included."""
     get_number(values, name, lowest, highest)
     return int(get(values, name, int))
 

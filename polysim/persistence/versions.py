@@ -16,17 +16,20 @@ class KnownVersions:
     by_folder: dict[Path, str | None] = field(default_factory=dict)
 
     def updated(self, folder: StrPath, version: str | None) -> "KnownVersions":
+        """Return a copy that records `version` as the one that `folder` now has."""
         # Both spellings are kept, because a link may later be pointed at another folder.
         names = [Path(folder).absolute(), Path(folder).resolve(), *self._names_of(folder)]
         return KnownVersions(self.by_folder | dict.fromkeys(names, version))
 
     def is_stale(self, folder: StrPath) -> bool:
         """Whether a known folder now holds another version. The answer lasts only while the folder is locked."""
-        known, manifest = [self.by_folder[name] for name in self._names_of(folder)], Path(folder) / MANIFEST
+        known = [self.by_folder[name] for name in self._names_of(folder)]
+        manifest = Path(folder) / MANIFEST
         if not known or not os.path.isfile(manifest):
             return False
         with reporting_failure(Path(folder)):
             return version_of(manifest.read_bytes()) not in known
 
     def _names_of(self, folder: StrPath) -> list[Path]:
+        """Return the known paths that lead to this folder."""
         return [name for name in self.by_folder if os.path.exists(name) and name.samefile(folder)]

@@ -37,7 +37,7 @@ def save(folder: StrPath, saved: Saved) -> str:
             with partial_file(path) as partial:
                 partial.write_bytes(manifest)
                 publish(partial, path / MANIFEST)
-        _remove_data_files(path, but=(arrays_name, strings_name))
+        _remove_data_files(path, keep=(arrays_name, strings_name))
     return version_of(manifest)
 
 
@@ -75,14 +75,15 @@ def _publish_data(partial: Path, name_pattern: str) -> str:
     return final.name
 
 
-def _remove_data_files(folder: Path, but: tuple[str, ...] = ()) -> None:
+def _remove_data_files(folder: Path, keep: tuple[str, ...] = ()) -> None:
     for file in folder.iterdir():
-        if DATA_FILE.fullmatch(file.name) and file.name not in but:
+        if DATA_FILE.fullmatch(file.name) and file.name not in keep:
             with suppress(OSError):  # Windows keeps a mapped file; the next save removes it
                 file.unlink()
 
 
 def _remove_remains(folder: Path) -> None:
+    """Remove the data files and the lock of a folder that has no manifest."""
     _remove_data_files(folder)
     with suppress(OSError):  # Windows keeps a lock file that is held, and filelock removes it on release
         (folder / LOCK).unlink()

@@ -1,4 +1,7 @@
-"""Draws GloVe's samples from a matrix of counts. A cell is drawn as often as GloVe would weigh it."""
+"""Draws GloVe's samples from a matrix of counts. A cell is drawn as often as GloVe would weigh it.
+
+The torch form is `DeviceCooccurrences` in `device.py`.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,10 +12,10 @@ from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import kernel
 from polysim.kernels.rng import random_bits
 
-BLOCK = 256  # cells that are read together
-_EXPONENT = 0.75  # of the weight of a count below x_max
+BLOCK = 256  # this many neighbouring cells are read together
+_EXPONENT = 0.75  # GloVe weighs a count x below x_max by (x / x_max) to this power
 _BAR_BITS = 12
-LONGEST_SAMPLE = 6  # cells, whose gradients are summed stale
+LONGEST_SAMPLE = 6  # a sample has at most this many cells, since all its gradients come from the same old vector
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
@@ -23,18 +26,21 @@ class Cooccurrences(NamedTuple):
     columns: Ints
     row_offsets: Ints
     biases: Floats
-    bars: Floats  # a cell is drawn when its logarithm clears a random one of these
+    bars: Floats  # thresholds: a cell is drawn when its logarithm exceeds a random one of them
 
 
 def bars_for(x_max: float) -> Floats:
-    """So that a count x is drawn with the probability min(1, (x / x_max) ** 0.75)."""
+    """Return thresholds with which a count x is drawn with the probability min(1, (x / x_max) ** 0.75)."""
     chances = (np.arange(1 << _BAR_BITS) + 0.5) / (1 << _BAR_BITS)
     return (np.log(x_max) + np.log(chances) / _EXPONENT).astype(np.float32)  # type: ignore[no-any-return]
 
 
 @kernel
 def fit_biases(cells: Cooccurrences, x_max: float, weights: Floats) -> None:
-    """One sweep of weighted least squares, as if all vectors were zero. Also sums each row's `weights`."""
+    """Improve the biases by one sweep of weighted least squares, as if all vectors were zero.
+
+    It also fills `weights` with the sum of the weights of each row's cells.
+    """
     logs, columns, row_offsets, biases, _ = cells
     ceiling = math.log(x_max)
     for row in range(len(biases)):
@@ -60,7 +66,10 @@ def draw_cooccurrences(
     labels: Floats,
     offsets: Ints,
 ) -> int:
-    """Fill the arrays of samples from the blocks that begin at `starts`, in `rows`. Returns how many samples."""
+    """Fill `inputs`, `outputs`, `labels` and `offsets` with samples, and return how many there are.
+
+    They are drawn from the blocks of cells that begin at `starts`. `rows` has the matrix row of each of those starts.
+    """
     logs, columns, row_offsets, biases, bars = cells
     state, count, filled = seed, 0, 0
     for block in range(len(starts)):

@@ -1,6 +1,6 @@
-"""The samples of windows.py, targets.py and cells.py, drawn in torch on the device that trains.
+"""The torch forms of the samplers in windows.py, targets.py and cooccurrences.py, which draw on the training device.
 
-They come in a random order, so that those applied at the same moment are from all over a span.
+Samples come in a random order, so that those applied at the same moment are from all over a span.
 """
 
 from typing import Any, NamedTuple
@@ -16,11 +16,11 @@ from polysim.kernels.sampling.targets import Targets
 from polysim.kernels.sampling.windows import Windows
 from polysim.kernels.sgd.samples import DeviceSamples
 
-_RESIDENT_SHARE = 0.25  # of a GPU's free memory
+_RESIDENT_SHARE = 0.25  # an array stays on a GPU if it takes less than this share of the free memory
 
 
 class Groups(NamedTuple):
-    """A Ragged on the device."""
+    """Rows of different lengths on a device: the torch form of `Ragged`."""
 
     values: torch.Tensor
     offsets: torch.Tensor
@@ -31,7 +31,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def unpadded(cls, padded: torch.Tensor) -> "Groups":
-        """The rows of a matrix without their negative entries."""
+        """Make groups from the rows of a matrix, leaving out negative entries."""
         is_real = padded >= 0
         return cls(padded[is_real], _offsets(is_real.sum(dim=1)))
 
@@ -40,10 +40,10 @@ class Groups(NamedTuple):
         return cls(values, torch.arange(len(values) + 1, device=values.device))
 
     def padded(self, rows: torch.Tensor, width: int) -> torch.Tensor:
+        """Return some of the groups as the rows of a matrix, padded to `width` with -1."""
         places = self.offsets[rows, None] + torch.arange(width, device=rows.device)
-        return torch.where(
-            places < self.offsets[rows + 1, None], self.values[places.clamp(max=len(self.values) - 1)], -1
-        )
+        is_real = places < self.offsets[rows + 1, None]
+        return torch.where(is_real, self.values[places.clamp(max=len(self.values) - 1)], -1)
 
     def expand(self, table: "Groups") -> "Groups":
         """Replace each value with that row of `table`."""
@@ -65,24 +65,22 @@ class DeviceArray:
 
 
 class DeviceWindows:
+    """The torch form of `windows.draw_contexts`."""
+
     def __init__(self, windows: Windows, device: torch.device) -> None:
         self._windows, self._device = windows, device
         self._ids, self._text_offsets = DeviceArray(windows.ids, device), DeviceArray(windows.text_offsets, device)
         self._keep = torch.tensor((windows.keep_below / (2**32 - 1)).astype(np.float32), device=device)
-        self._tags, self._most_tags = (
-            Groups.of(windows.tags, windows.tag_offsets, device),
-            int(np.diff(windows.tag_offsets).max(initial=0)),
-        )
+        self._tags = Groups.of(windows.tags, windows.tag_offsets, device)
+        self._most_tags = int(np.diff(windows.tag_offsets).max(initial=0))
 
     def draw(self, start: int, stop: int, random: torch.Generator) -> tuple[Groups, torch.Tensor]:
-        """The members of each context, and its centre."""
+        """Draw contexts from the ids in `start:stop`. Return the members of each context, and its centre word."""
         device, window, ids = self._device, self._windows.window, self._ids[start:stop].long()
         kept = (torch.rand(len(ids), generator=random, device=device) < self._keep[ids]).nonzero()[:, 0]
         first, last = self._windows.text_offsets.searchsorted([start, stop], "right").tolist()
-        words, texts = (
-            ids[kept],
-            first - 1 + torch.searchsorted(self._text_offsets[first:last], start + kept, right=True),
-        )
+        words = ids[kept]
+        texts = first - 1 + torch.searchsorted(self._text_offsets[first:last], start + kept, right=True)
 
         centres, reach = torch.randperm(len(words), generator=random, device=device), min(window, len(words))
         radii = torch.randint(1, window + 1 + (not window), (len(words), 1), generator=random, device=device)
@@ -95,16 +93,18 @@ class DeviceWindows:
         if self._most_tags:
             members = torch.cat([self._tags.padded(texts[centres], self._most_tags), members], dim=1)
 
+        # A context that is too long is cut into pieces, each with the same centre.
         pieces = max(1, -(-members.shape[1] // self._windows.longest))
         if pieces > 1:
-            members = functional.pad(members, (0, -members.shape[1] % pieces), value=-1).reshape(
-                len(words) * pieces, -1
-            )
+            members = functional.pad(members, (0, -members.shape[1] % pieces), value=-1)
+            members = members.reshape(len(words) * pieces, -1)
         has_any = (members >= 0).any(dim=1).nonzero()[:, 0]
         return Groups.unpadded(members[has_any]), words[centres[has_any // pieces]]
 
 
 class DeviceTargets:
+    """The torch form of `targets.draw_outputs`."""
+
     def __init__(self, targets: Targets, device: torch.device) -> None:
         self._negative, self._depth = targets.negative, int(np.diff(targets.path_offsets).max())
         self._own_shares = torch.tensor((targets.noise[:, 0] / (2**32 - 1)).astype(np.float32), device=device)
@@ -112,7 +112,7 @@ class DeviceTargets:
         self._paths = Groups.of(targets.paths, targets.path_offsets, device)
 
     def draw(self, words: Groups, random: torch.Generator) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The outputs, labels and offsets of samples that each predict a group of `words`."""
+        """Return the outputs, labels and offsets of samples that each predict a group of `words`."""
         targets = words.values
         coded = [self._paths.padded(targets, self._depth)] if self._depth else []  # twice the row, plus the label
         if self._negative:
@@ -126,29 +126,24 @@ class DeviceTargets:
 
 
 class DeviceCooccurrences:
+    """The torch form of `cooccurrences.draw_cooccurrences`."""
+
     def __init__(self, cells: Cooccurrences, device: torch.device) -> None:
-        self._logs, self._columns, self._size = (
-            DeviceArray(cells.logs, device),
-            DeviceArray(cells.columns, device),
-            len(cells.logs),
-        )
+        self._logs, self._columns = DeviceArray(cells.logs, device), DeviceArray(cells.columns, device)
+        self._size = len(cells.logs)
         self._row_offsets, self._biases, self._bars = (torch.tensor(part, device=device) for part in cells[2:])
 
     def draw(self, starts: Ints, random: torch.Generator) -> DeviceSamples:
-        """A sample for each cell that is drawn from the blocks at `starts`."""
+        """Draw cells from the blocks that begin at `starts`, and return a sample for each."""
         device = self._bars.device
         places = (torch.tensor(starts, device=device)[:, None] + torch.arange(BLOCK, device=device)).flatten()
         places = places[places < self._size]
-        places = places[
-            self._logs[places]
-            > self._bars[torch.randint(len(self._bars), places.shape, generator=random, device=device)]
-        ]
+        bars = self._bars[torch.randint(len(self._bars), places.shape, generator=random, device=device)]
+        places = places[self._logs[places] > bars]
         places = places[torch.randperm(len(places), generator=random, device=device)]
         rows, columns = torch.searchsorted(self._row_offsets, places, right=True) - 1, self._columns[places].long()
-        labels, one_each = (
-            self._logs[places] - self._biases[rows] - self._biases[columns],
-            Groups.one_each(rows).offsets,
-        )
+        labels = self._logs[places] - self._biases[rows] - self._biases[columns]
+        one_each = Groups.one_each(rows).offsets
         return DeviceSamples(rows, one_each, one_each, columns, labels, one_each, regression=True)
 
 

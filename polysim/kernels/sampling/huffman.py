@@ -8,9 +8,9 @@ from polysim.kernels.jit import kernel
 
 
 def huffman_paths(counts: Ints) -> Ragged:
-    """For each word, the nodes above it, each as twice its number plus the turn taken there. The root is node 0."""
+    """Return each word's path to the root, which is node 0. A step is twice a node's number plus the turn there."""
     order = np.argsort(counts, kind="stable")
-    links, depths = _join(counts[order].astype(np.int64))
+    links, depths = _build_tree(counts[order].astype(np.int64))
     leaves = np.argsort(order)
     paths = Ragged.from_lengths(np.empty(depths[leaves].sum(), np.int32), depths[leaves])
     root = len(links) - 1
@@ -23,19 +23,23 @@ def huffman_paths(counts: Ints) -> Ragged:
 
 
 @kernel
-def _join(rising: Ints) -> tuple[Ints, Ints]:
-    """For the leaves and then the joints: twice the parent's place plus which child it is, and the depth."""
-    leaves = len(rising)
+def _build_tree(sorted_counts: Ints) -> tuple[Ints, Ints]:
+    """Build a Huffman tree from counts in ascending order. Its nodes are the leaves and then the inner nodes.
+
+    Returns:
+        For each node, twice its parent's position plus which child it is; and each node's depth.
+    """
+    leaves = len(sorted_counts)
     weights, links, depths = np.zeros((3, 2 * leaves - 1), np.int64)
     for leaf in range(leaves):
-        weights[leaf] = rising[leaf]
-    leaf, joint = 0, leaves
+        weights[leaf] = sorted_counts[leaf]
+    leaf, inner = 0, leaves
     for parent in range(leaves, len(links)):
         for turn in range(2):
-            if leaf < leaves and (joint == parent or weights[leaf] <= weights[joint]):
+            if leaf < leaves and (inner == parent or weights[leaf] <= weights[inner]):
                 child, leaf = leaf, leaf + 1
             else:
-                child, joint = joint, joint + 1
+                child, inner = inner, inner + 1
             links[child] = 2 * parent + turn
             weights[parent] += weights[child]
     for node in range(len(links) - 2, -1, -1):

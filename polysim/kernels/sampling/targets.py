@@ -1,4 +1,7 @@
-"""Which output rows stand for a word that is to be predicted: its own and some noise, or its path in a tree."""
+"""Draws the output rows for a word that is to be predicted: its own and negative samples, or its Huffman path.
+
+The torch form is `DeviceTargets` in `device.py`.
+"""
 
 from typing import NamedTuple
 
@@ -12,15 +15,18 @@ from polysim.kernels.sampling.huffman import huffman_paths
 
 _NOISE_EXPONENT = 0.75
 # A noise word is used several times, far enough apart to meet other words, while its row is still in the CPU's cache.
-_RECENT, _USES = 251, 8  # with no common factor, so that every place in the ring is renewed in turn
+_RECENT, _USES = 251, 8  # these share no factor, so that every entry in the ring of recent words is renewed in turn
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
 class Targets(NamedTuple):
-    """The output table has a row for each word if there are negatives, then one for each node of the tree."""
+    """What is needed to draw a word's outputs, by negative sampling, hierarchical softmax or both.
+
+    The output table has a row for each word if there are negatives, and then one for each inner node of the tree.
+    """
 
     negative: int
-    noise: Ints  # an alias table
+    noise: Ints  # an alias table of the distribution that negatives are drawn from
     paths: Ints  # for hierarchical softmax: twice a node's row, plus the turn taken there
     path_offsets: Ints
 
@@ -31,21 +37,23 @@ class Targets(NamedTuple):
         return cls(negative, alias_table(noise_probabilities(counts)), paths.values + 2 * first_node, paths.offsets)
 
     def most_outputs(self) -> int:
-        """For one word."""
+        """Return the largest number of output rows that one word can have."""
         return int(np.diff(self.path_offsets).max()) + self.negative + bool(self.negative)
 
     def expect(self, occurrences: Floats, noise: Floats | float = 0) -> Floats:
-        """How often each output row is scored, given how often each word is predicted and is drawn as noise."""
+        """Estimate how often each output row is scored, from how often each word is predicted and is drawn as noise."""
         own = occurrences + noise if self.negative else occurrences[:0]
         on_paths = np.bincount(self.paths >> 1, occurrences.repeat(np.diff(self.path_offsets)))
         return np.concatenate([own, on_paths[len(own) :]])
 
 
 def output_rows(words: int, negative: int, hs: bool) -> int:
+    """Return the number of rows in the output table."""
     return words * bool(negative) + (words - 1) * hs
 
 
 def noise_probabilities(counts: Ints) -> Floats:
+    """Return the probability with which each word is drawn as a negative sample."""
     weights = counts**_NOISE_EXPONENT
     return weights / weights.sum()  # type: ignore[no-any-return]
 
@@ -80,8 +88,8 @@ def draw_outputs(
 
 @inlined
 def _draw_noise(noise: Ints, count: int, seed: np.uint64) -> Ints:
-    """In a loop of its own, where many look-ups can wait for memory at once."""
-    state, words = ~seed, np.empty(count, np.int32)  # a stream apart from the one that drew the contexts
+    """Draw `count` negative samples. In a loop of their own, many look-ups can wait for memory at once."""
+    state, words = ~seed, np.empty(count, np.int32)  # ~seed starts another stream than the one that drew the contexts
     for at in range(count):
         state, bits = random_bits(state)
         slot = below(bits, len(noise))

@@ -1,4 +1,7 @@
-"""Finds what surrounds each word of a text: subsampling, dynamic windows and a document's tags."""
+"""Draws the context of each word of a text, with subsampling, dynamic windows and a document's tags.
+
+The torch form is `DeviceWindows` in `device.py`.
+"""
 
 from typing import NamedTuple
 
@@ -12,11 +15,13 @@ _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
 class Windows(NamedTuple):
+    """A corpus of word ids, and the settings with which contexts are drawn from it."""
+
     ids: Ints
     text_offsets: Ints
     keep_below: Ints  # a word is kept when a random 32-bit number is at most this
     tags: Ints  # input rows that join every context of a text
-    tag_offsets: Ints  # of each text, if there are tags
+    tag_offsets: Ints  # where each text's tags start, if there are tags
     window: int  # 0 leaves only the tags
     longest: int  # a longer context is cut into several, each with the same centre
 
@@ -30,7 +35,7 @@ class Contexts(NamedTuple):
 
 
 def keep_probabilities(counts: Ints, sample: float) -> Floats:
-    """word2vec.c's rule for dropping frequent words. A `sample` of 0 keeps all."""
+    """Return the probability that subsampling keeps each word, by word2vec.c's rule. A `sample` of 0 keeps all."""
     if not sample:
         return np.ones(len(counts))
     rarity = sample * counts.sum() / counts
@@ -39,13 +44,13 @@ def keep_probabilities(counts: Ints, sample: float) -> Floats:
 
 @kernel
 def draw_contexts(windows: Windows, start: int, stop: int, text: int, seed: np.uint64, contexts: Contexts) -> int:
-    """Fill `contexts` from the ids in `start:stop`, of which the first is in `text`. Returns how many."""
+    """Fill `contexts` from the ids in `start:stop`, the first of which is in text number `text`. Return how many."""
     ids, text_offsets, keep_below, tags, tag_offsets, window, longest = windows
     members, offsets, centres = contexts
     state, count, filled = seed, 0, 0
     kept = np.empty(stop - start, np.int32)
     while start < stop:
-        # Dropped words go first, so that windows reach across them. Windows end with their text.
+        # Subsampling comes first, so that a window reaches across dropped words. A window ends with its text.
         length, text_end = 0, min(stop, text_offsets[text + 1])
         for position in range(start, text_end):
             state, bits = random_bits(state)
@@ -55,7 +60,8 @@ def draw_contexts(windows: Windows, start: int, stop: int, text: int, seed: np.u
         first_tag, last_tag = (tag_offsets[text], tag_offsets[text + 1]) if len(tags) else (0, 0)
         start, text = text_end, text + 1
 
-        # Radii go round from a random start. Each is as likely as if it were drawn, and the CPU can foresee the loops.
+        # The radius cycles from 1 to `window`, from a random start. Each is as likely as if it were drawn, and the
+        # CPU can predict the loops' lengths.
         state, bits = random_bits(state)
         radius = int(np.int64(below(bits, window)))
         for centre in range(length):

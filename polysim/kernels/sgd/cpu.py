@@ -27,21 +27,26 @@ from polysim.kernels.simd import (
     store_sums,
 )
 
-_BLOCK = 6  # output rows at a time
-_SCORES, _SCORES_BYTES = 8, 32  # the room for a bag's scores against a block
+_BLOCK = 6  # this many output rows are scored together
+_SCORES, _SCORES_BYTES = 8, 32  # the floats, and bytes, that are set aside for a bag's scores against a block
 _SAMPLES_AHEAD, _OUTPUTS_AHEAD = 5, 18  # how early rows are prefetched
-_USUAL_SIZES = (100, 300)  # a tenth faster for being unrolled, which is not worth compiling for every size
-_LONG_BAG, _MOST_NGRAMS = 11, 32
+_USUAL_SIZES = (100, 300)  # these get unrolled kernels, a tenth faster, which are not worth compiling for every size
+_LONG_BAG, _MOST_NGRAMS = 11, 32  # a bag of over 11 rows is taken for n-grams, of which up to 32 are prefetched
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
 
 def padded_width(vector_size: int) -> int:
+    """Return the number of floats in a table's row, which is padded to whole cache lines."""
     floats = CACHE_LINE // 4
     return -(-vector_size // floats) * floats
 
 
 class Width(NamedTuple):
-    """Of a row, in vectors. A tuple's length is known when compiling, so `unrolled` gets a kernel of its own."""
+    """The width of a row, in SIMD vectors.
+
+    For the usual sizes, `unrolled` is a tuple of that length, and otherwise it is empty. Numba knows a tuple's length
+    when it compiles, so each such size gets a kernel of its own, with its loops unrolled.
+    """
 
     vectors: int
     unrolled: tuple[int, ...]
@@ -53,9 +58,11 @@ class Width(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    rows: Floats
-    scores: Floats
-    addresses: Ints
+    """The kernel's working memory for one sample."""
+
+    rows: Floats  # a row of zeros, and then a mean and a gradient for each bag
+    scores: Floats  # each bag's scores, and then each bag's errors
+    addresses: Ints  # where each bag's mean is, and then where its gradient goes
 
     @classmethod
     def of(cls, bags: int, width: int) -> "Scratch":
@@ -68,7 +75,8 @@ def update(
 ) -> tuple[float, int]:
     """Take a step on each sample in turn. The tables' padding must be zero.
 
-    Returns the summed loss and the number of scores of every `loss_every`-th sample; logarithms are slow.
+    Returns the summed loss and the number of scores of every `loss_every`-th sample only, as logarithms are slow.
+    If some of the first input rows are `frozen`, they and all the outputs stay as they are.
     """
     bags = np.diff(samples.sample_bags)
     scratch = Scratch.of(int(bags.max(initial=0)), inputs.shape[1])
@@ -88,6 +96,7 @@ def update_in_turn(
     frozen: int,
     scratch: Scratch,
 ) -> tuple[float, int]:
+    """Run `update` on the first `count` samples. Rows are addressed in bytes, and `size` is a row's length in bytes."""
     inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs, regression = samples
     spare_rows, scores, addresses = scratch
     size = VECTOR_BYTES * (len(width.unrolled) if len(width.unrolled) else width.vectors)
@@ -102,12 +111,14 @@ def update_in_turn(
     all_outputs, fetched = sample_outputs[_U(count)], 0
 
     for sample in range(count):
-        # Of a context only the last word is new, but a long bag is made of n-grams that are all far apart.
+        # Prefetch a later sample's input rows. Only the last word of a context is not in the cache yet, but the
+        # n-grams of a long bag are all far apart.
         ahead = sample_bags[_U(min(sample + _SAMPLES_AHEAD, count))]
         start, stop = bag_offsets[_U(ahead - 1)], bag_offsets[_U(ahead)]
         for at in range(max(start, stop - _MOST_NGRAMS) if stop - start > _LONG_BAG else stop - 1, stop):
             _prefetch_row(inputs_at + inputs[_U(at)] * stride, stride)
 
+        # Average each bag, four rows at a time. A bag of one row is read and updated in place.
         first_bag = sample_bags[_U(sample)]
         bags = sample_bags[_U(sample + 1)] - first_bag
         for bag in range(bags):
@@ -130,6 +141,7 @@ def update_in_turn(
                     store(mean + offset, load(so_far + offset) + share * four)
                 so_far = mean
 
+        # Score the bags against each block of outputs, and add the gradients.
         measured = sample == next_loss
         last_output = sample_outputs[_U(sample + 1)]
         for first in range(sample_outputs[_U(sample)], last_output, _BLOCK):
@@ -156,7 +168,7 @@ def update_in_turn(
                     else wanted - _sigmoid(score)
                 )
                 store(errors_at + offset, rates * error)
-            # Here, because the CPU is otherwise waiting for the errors.
+            # Later outputs are prefetched here, where the CPU would otherwise only wait for the errors.
             while fetched < min(first + _OUTPUTS_AHEAD, all_outputs):
                 _prefetch_row(outputs_at + outputs[_U(fetched)] * stride, stride)
                 fetched += 1
@@ -173,6 +185,7 @@ def update_in_turn(
                         loss += _loss(scores[0, bag, lane], labels[_U(first + lane)], regression)
                 loss_scores += bags * used
 
+        # Every row of a longer bag gets the bag's whole gradient.
         for bag in range(bags):
             start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
             if stop - start > 1:
@@ -197,7 +210,7 @@ def _add_into(target: int, source: int, size: int) -> None:
 
 @inlined
 def _score(at: int, first: int, second: int, rows: tuple[int, ...], size: int) -> None:
-    """Two means at once, so that each output row is loaded half as often."""
+    """Store at `at` the dot products of two means with six output rows. Taking two halves the loads of the rows."""
     a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0.0)
     for offset in range(0, size, VECTOR_BYTES):
         g, h = load(first + offset), load(second + offset)
@@ -218,28 +231,29 @@ def _add_products(a: Any, b: Any, g: Any, h: Any, at: int) -> tuple[Any, Any]:
 
 @inlined
 def _sigmoid(scores: Any) -> Any:
-    """(1 + tanh(x / 2)) / 2 by a Padé approximant of tanh, within 5e-5."""
+    """Compute the sigmoid as (1 + tanh(x / 2)) / 2, by a Padé approximant of tanh that is within 5e-5."""
     x = clamp(scores * splat(0.5), splat(-4.97), splat(4.97))
     y = x * x
-    above = x * (splat(135135.0) + y * (splat(17325.0) + y * (splat(378.0) + y)))
-    below = splat(270270.0) + y * (splat(124740.0) + y * (splat(6300.0) + y * splat(56.0)))
-    return splat(0.5) + above / below
+    numerator = x * (splat(135135.0) + y * (splat(17325.0) + y * (splat(378.0) + y)))
+    denominator = splat(270270.0) + y * (splat(124740.0) + y * (splat(6300.0) + y * splat(56.0)))
+    return splat(0.5) + numerator / denominator
 
 
 @inlined
 def _add_gradients_of_one(rows: tuple[int, ...], mean: int, errors: int, receiver: int, size: int) -> None:
-    """With one bag, it is the six errors that stay in registers."""
+    """Add the gradients of a sample that has one bag, keeping its six errors in registers."""
     e0, e1, e2, e3, e4, e5 = _six_errors(errors)
     for offset in range(0, size, VECTOR_BYTES):
         h, total = load(mean + offset), load(receiver + offset)
-        total = _exchange(rows[0] + offset, e0, h, _exchange(rows[1] + offset, e1, h, total))
-        total = _exchange(rows[2] + offset, e2, h, _exchange(rows[3] + offset, e3, h, total))
-        total = _exchange(rows[4] + offset, e4, h, _exchange(rows[5] + offset, e5, h, total))
+        total = _update_output(rows[0] + offset, e0, h, _update_output(rows[1] + offset, e1, h, total))
+        total = _update_output(rows[2] + offset, e2, h, _update_output(rows[3] + offset, e3, h, total))
+        total = _update_output(rows[4] + offset, e4, h, _update_output(rows[5] + offset, e5, h, total))
         store(receiver + offset, total)
 
 
 @inlined
 def _add_input_gradient(rows: tuple[int, ...], errors: int, receiver: int, size: int) -> None:
+    """Add only a bag's own gradient, for inference, in which the output rows are frozen."""
     e0, e1, e2, e3, e4, e5 = _six_errors(errors)
     for offset in range(0, size, VECTOR_BYTES):
         first = e0 * load(rows[0] + offset) + e1 * load(rows[1] + offset) + e2 * load(rows[2] + offset)
@@ -254,7 +268,8 @@ def _six_errors(at: int) -> tuple[Any, ...]:
 
 
 @inlined
-def _exchange(at: int, error: Any, h: Any, total: Any) -> Any:
+def _update_output(at: int, error: Any, h: Any, total: Any) -> Any:
+    """Add its gradient to a piece of an output row, and return `total` plus that row's part of the bag's gradient."""
     output = load(at)
     store(at, output + error * h)
     return total + error * output
@@ -262,6 +277,7 @@ def _exchange(at: int, error: Any, h: Any, total: Any) -> Any:
 
 @inlined
 def _add_gradients(rows: tuple[int, ...], means: Ints, errors_at: int, receivers: Ints, bags: int, size: int) -> None:
+    """Add the gradients of a sample that has several bags, keeping a piece of the six output rows in registers."""
     for offset in range(0, size, VECTOR_BYTES):
         o0, o1, o2 = load(rows[0] + offset), load(rows[1] + offset), load(rows[2] + offset)
         o3, o4, o5 = load(rows[3] + offset), load(rows[4] + offset), load(rows[5] + offset)
@@ -282,7 +298,7 @@ def _add_gradients(rows: tuple[int, ...], means: Ints, errors_at: int, receivers
             e = load_splat(errors + 20)
             g5, total = g5 + e * h, total + e * o5
             store(receiver, total)
-        # Loaded again, because a word may be drawn twice.
+        # Each row is loaded again, because two of the six may be the same row if a word was drawn twice.
         store(rows[0] + offset, load(rows[0] + offset) + g0)
         store(rows[1] + offset, load(rows[1] + offset) + g1)
         store(rows[2] + offset, load(rows[2] + offset) + g2)

@@ -14,7 +14,7 @@ import triton.language as tl
 from polysim.kernels.sgd import reference
 from polysim.kernels.sgd.samples import MOST_ERROR, DeviceSamples
 
-_MOST_TILE = 8192  # numbers of output rows that a program holds
+_MOST_TILE = 8192  # a program holds at most this many floats of output rows in its registers
 _NUMBERS_A_WARP = 1024
 
 
@@ -25,7 +25,10 @@ def update(
     damping: tuple[torch.Tensor, torch.Tensor],
     batch: int,
 ) -> tuple[float, int]:
-    """Returns the summed loss and the number of scores."""
+    """Take a step on each sample, `batch` of them at a time. Return the summed loss and the number of scores.
+
+    `tables` are the input and output tables, and `damping` has a factor for the change of each of their rows.
+    """
     inputs, count = tables[0], len(samples.sample_bags) - 1
     if not count:
         return 0.0, 0
@@ -40,6 +43,7 @@ def update(
 
 
 def launch_shape(vector_size: int, most_outputs: int, regression: bool) -> dict[str, Any]:
+    """Choose the kernel's compile-time constants and its number of warps."""
     width = triton.next_power_of_2(vector_size)
     block = min(triton.next_power_of_2(max(most_outputs, 1)), _MOST_TILE // width)
     if not block:
@@ -49,7 +53,7 @@ def launch_shape(vector_size: int, most_outputs: int, regression: bool) -> dict[
 
 
 def try_out(device: torch.device, vector_size: int) -> None:
-    """Raises unless the kernel compiles, runs, and agrees with plain torch on one small sample."""
+    """Raise unless the kernel compiles, runs, and agrees with plain torch on one small sample."""
     fields = [0, 1, 2], [0, 1, 3], [0, 2], [1, 2], [1.0, 0.0], [0, 2]
     samples = DeviceSamples._make([*(torch.tensor(values, device=device) for values in fields), False])
     fused = (torch.arange(6 * vector_size, device=device).sin() / vector_size**0.5).reshape(2, 3, vector_size)

@@ -31,19 +31,15 @@ def update(
     output_rows, wanted = samples.outputs[places], samples.labels[places][:, None, :]
     hidden, targets = functional.embedding(bags, means), functional.embedding(output_rows, outputs)
     scores, is_score = hidden @ targets.mT, is_bag[:, :, None] & is_output[:, None, :]
-    errors = (
-        rate * is_score * (wanted - (scores if samples.regression else scores.sigmoid())).clamp(-MOST_ERROR, MOST_ERROR)
-    )
+    predictions = scores if samples.regression else scores.sigmoid()
+    errors = rate * is_score * (wanted - predictions).clamp(-MOST_ERROR, MOST_ERROR)
 
     if not frozen:
         damped = errors if damping is None else errors * damping[1][output_rows][:, None, :]
         outputs.index_add_(0, output_rows.flatten(), (damped.mT @ hidden).flatten(0, 1))
     # As in word2vec.c, every row of a bag gets the bag's whole gradient.
-    gradients = (
-        (errors @ targets)
-        .flatten(0, 1)
-        .index_select(0, is_bag.flatten().nonzero()[:, 0].repeat_interleave(bag_offsets.diff()))
-    )
+    bag_of_row = is_bag.flatten().nonzero()[:, 0].repeat_interleave(bag_offsets.diff())
+    gradients = (errors @ targets).flatten(0, 1).index_select(0, bag_of_row)
     shares = (input_rows >= frozen) * (1 if damping is None else damping[0][input_rows])
     inputs.index_add_(0, input_rows, gradients.mul_(shares[:, None]))
 
@@ -52,7 +48,7 @@ def update(
 
 
 def _padded(offsets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The places in each group as a row of a matrix, and which of them are real."""
+    """Return the positions of each group's items as a row of a padded matrix, and a mask of those that are real."""
     places = offsets[:-1, None] + torch.arange(int(offsets.diff().max()), device=offsets.device)
     is_real = places < offsets[1:, None]
     return torch.where(is_real, places, offsets[:-1, None]), is_real

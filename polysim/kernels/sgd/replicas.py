@@ -12,22 +12,24 @@ import numpy as np
 from polysim._utils.types import Floats, Ints
 from polysim.kernels.jit import kernel
 
-CURVATURE = 0.1  # of the loss along a row, for one bag and one output; found by measuring
+CURVATURE = 0.1  # the loss's measured second derivative along a row, for one bag and one output
 
 
 def fair_shares(pulls: Any, copies: Any, expm1: Callable[[Any], Any]) -> Any:
-    """Every copy corrects the same error, so the sum of their changes would overshoot.
+    """Return the factor by which to scale each row's change, when several copies of the row learn at once.
 
-    This share of it is what they would do in turn: all of a rare row's change, and the mean of a busy one's.
+    Every copy corrects the same error, so the sum of their changes would overshoot. Scaled, it is what they would do
+    in turn: the whole sum for a rare row, and the mean for a busy one. `pulls` is as in `Replica`, times the
+    learning rate, and `expm1` is NumPy's or torch's, to suit the arrays.
     """
     return expm1(-copies * pulls) / (copies * expm1(-pulls))
 
 
 class Replica:
-    """Copies the first `len(pulls)` rows to `table[start:]`.
+    """One thread's copy of the first `len(pulls)` rows of a table, which is kept at `table[start:]`.
 
-    `pulls` estimates how far a span moves each row towards its optimum at a rate of 1, as the exponent of
-    the distance that remains.
+    `pulls` estimates how far one span moves each row: at a learning rate of 1, the row's distance from its optimum
+    shrinks by the factor exp(-pull).
     """
 
     def __init__(self, table: Floats, start: int, pulls: Floats, threads: int) -> None:
@@ -37,10 +39,11 @@ class Replica:
         self._copy[:] = self._before
 
     def redirect(self, rows: Ints) -> None:
-        """Point row numbers at the copy."""
+        """Change the numbers of copied rows, in place, to those of their copies."""
         _redirect(rows, len(self._pulls), self._start)
 
     def merge(self, rate: float) -> None:
+        """Add this thread's changes to the shared rows, and refresh the copy with the other threads' changes."""
         shares = fair_shares(np.maximum(rate * self._pulls, 1e-12), self._threads, np.expm1)
         _merge(self._shared, self._copy, self._before, shares.astype(np.float32))
 

@@ -1,4 +1,4 @@
-"""What the update step works on."""
+"""The training samples that the update step takes, as NumPy arrays and as tensors."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +10,7 @@ from polysim._utils.types import Floats, Ints
 if TYPE_CHECKING:
     from torch import Tensor
 
-MOST_ERROR = 2.0  # that a step of a regression corrects; unbounded, the largest counts can make it diverge
+MOST_ERROR = 2.0  # a regression's errors are clipped to this, or the largest counts could make it diverge
 
 
 class Samples(NamedTuple):
@@ -49,12 +49,13 @@ class Buffers:
         self._counting = np.zeros(0, np.int32)
 
     def take(self, name: str, size: int, dtype: type = np.int32) -> NDArray[Any]:
+        """Return the first `size` entries of the array called `name`, which may hold values from its last use."""
         if name not in self._arrays or len(self._arrays[name]) < size:
             self._arrays[name] = np.zeros(size + size // 4, dtype)
         return self._arrays[name][:size]
 
     def one_each(self, count: int) -> Ints:
-        """The offsets of `count` groups of one."""
+        """Return the offsets of `count` groups of one item each: 0, 1, ..., count."""
         if len(self._counting) <= count:
             self._counting = np.arange(2 * count + 1, dtype=np.int32)
         return self._counting[: count + 1]

@@ -19,14 +19,20 @@ from polysim.kernels.sgd.cpu import padded_width
 from polysim.kernels.sgd.learning_rate import rates_at
 from polysim.models.word.word_vectors import WordVectors
 
-_JOB_WORDS = 200_000  # times passes: some tens of milliseconds of work
+_JOB_WORDS = 200_000  # a thread's job has this many words times epochs, which take some tens of milliseconds
 
 
 class DocumentInference:
-    """Holds the model's tables as the kernel wants them, with a spare input row for each thread."""
+    """Infers vectors for new documents with a trained model's weights.
+
+    It keeps padded copies of the tables, as the kernel needs them. The input table has a spare row for each thread,
+    in which that thread learns one document's vector at a time.
+    """
 
     def __init__(self, words: WordVectors, output_weights: Floats, options: dict[str, Any]) -> None:
-        self._size, self._alpha, self._threads = output_weights.shape[1], options["alpha"], available_cores()
+        self._size = output_weights.shape[1]
+        self._alpha = options["alpha"]
+        self._threads = available_cores()
         self._window = options["window"] if options["method"] == "pv-dm" else 0
         self._keep_below = to_thresholds(keep_probabilities(words.counts, options["sample"]))
         self._targets = Targets.of(words.counts, options["negative"], bool(options["hs"]))
@@ -36,9 +42,10 @@ class DocumentInference:
             self._spare_rows.put(row)
 
     def infer(self, texts: Ragged, epochs: int) -> Floats:
+        """Return a vector for each text of word ids, after `epochs` passes over it."""
         rates = rates_at(np.arange(epochs) / epochs, self._alpha)
         vectors = self._infer_all(texts, rates, self._keep_below)
-        # A few very common words may all be thinned out in every pass.
+        # Subsampling may drop all of a short text of very common words in every pass. Infer those again without it.
         if len(emptied := np.flatnonzero(~vectors.any(axis=1) & (texts.lengths > 0))):
             vectors[emptied] = self._infer_all(texts.take(emptied), rates, np.full_like(self._keep_below, 2**32 - 1))
         return vectors
@@ -47,7 +54,8 @@ class DocumentInference:
         vectors = np.zeros((len(texts), self._size), np.float32)
 
         def run(span: tuple[int, int]) -> None:
-            part, spare = texts.slice(*span), self._spare_rows.get()
+            part = texts.slice(*span)
+            spare = self._spare_rows.get()
             try:
                 tags = Ragged.one_each(np.full(len(part), spare, np.int32))
                 windows = Windows(
@@ -67,6 +75,7 @@ class DocumentInference:
         return vectors
 
     def _padded(self, table: Floats, spare_rows: int) -> Floats:
+        """Copy a table into cache-aligned rows, with `spare_rows` rows of zeros at the end."""
         rows, width = len(table) + spare_rows, padded_width(self._size)
         padded = aligned_zeros(rows * width).reshape(rows, width)
         padded[: len(table), : table.shape[1]] = table

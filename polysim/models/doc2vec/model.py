@@ -22,7 +22,21 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class DocumentModel(Model):
-    """`documents` has a vector for each id or tag. Plain pv-dbow's `vocabulary` has vectors of no dimensions."""
+    """A doc2vec model, which has vectors for its training documents and infers one for any other text.
+
+    Attributes:
+        documents: A vector for each id or tag of the training documents.
+        vocabulary: The words and their counts. After pv-dbow without `dbow_words`, their vectors have no dimensions.
+        tokenizer: Splits texts into tokens.
+        options: The options that it was trained with, by name.
+        losses: The mean loss of each epoch.
+        output_weights: The output layer, which inference needs.
+
+    Example:
+        >>> model = polysim.train("corpora/en.txt", "pv-dm", vector_size=8, epochs=1, workers=1)
+        >>> model.documents.vectors.shape[1]
+        8
+    """
 
     kind: ClassVar[str] = "documents"
 
@@ -35,27 +49,63 @@ class DocumentModel(Model):
 
     def __repr__(self) -> str:
         documents, dimensions = self.documents.vectors.shape
-        return (
-            f"<DocumentModel {self.options['method']}: {documents:,} documents x {dimensions}, {self.tokenizer.label}>"
-        )
+        method = self.options["method"]
+        return f"<DocumentModel {method}: {documents:,} documents x {dimensions}, {self.tokenizer.label}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave out the inference tables, whose queue cannot be pickled. They are rebuilt when they are needed."""
         return {name: value for name, value in vars(self).items() if name != "_inferrer"}
 
     @property
     def words(self) -> WordVectors:
+        """The word vectors that were trained with the documents. pv-dbow has them only with `dbow_words`.
+
+        Returns:
+            The word vectors.
+
+        Example:
+            >>> model = polysim.train("corpora/en.txt", "pv-dm", vector_size=8, epochs=1, workers=1)
+            >>> model.words["the"].shape
+            (8,)
+        """
         if not self.vocabulary.vectors.shape[1]:
             raise PolysimError("pv-dbow learns no word vectors by default. Train again with dbow_words, or use pv-dm.")
         return self.vocabulary
 
     def encode(self, texts: Iterable[Text], epochs: int | None = None) -> Floats:
-        """Infer a vector for each text, with as many passes as training had. It depends on that text alone."""
+        """Infer a vector for each text. A text's vector depends on that text alone, and is the same every time.
+
+        Args:
+            texts: Strings or token lists.
+            epochs: How many passes to make over each text. The default is as many as training made.
+
+        Returns:
+            A float32 row for each text. A text without a known word gets zeros.
+
+        Example:
+            >>> model = polysim.train("corpora/en.txt", "pv-dm", vector_size=8, epochs=1, workers=1)
+            >>> model.encode(["The train was late."], epochs=5).shape
+            (1, 8)
+        """
         epochs = self.options["epochs"] if epochs is None else epochs
         check_count("epochs", epochs)
         return self._inferrer.infer(self.token_ids(texts).known_rows(self.vocabulary.index), epochs)
 
     def nearest(self, texts: Iterable[Text], topn: int = 10) -> list[Neighbors]:
-        """For each new text, the ids of the nearest documents and their cosines. A text of unknown words has none."""
+        """Find the training documents that are nearest to each new text.
+
+        Args:
+            texts: Strings or token lists.
+            topn: How many documents to find for each text.
+
+        Returns:
+            For each text, pairs of a document's id and its cosine, best first. A text of unknown words has none.
+
+        Example:
+            >>> model = polysim.train("corpora/en.txt", "pv-dm", vector_size=8, epochs=1, workers=1)
+            >>> [len(found) for found in model.nearest(["The train was late.", "xqzwyk"], topn=3)]
+            [3, 0]
+        """
         vectors = self.encode(texts)
         found = self.documents.most_similar_each(vectors, topn=topn)
         return [neighbors if vector.any() else [] for vector, neighbors in zip(vectors, found, strict=True)]
@@ -76,17 +126,19 @@ class DocumentModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        # The inference kernels trust these options and shapes.
+        # The inference kernels check no bounds, so every option and shape that they use is checked here.
         options = get(saved.settings, "options", dict)
         method = get_choice(options, "method", ("pv-dm", "pv-dbow"))
-        negative, has_tree = get_count(options, "negative", 0, 10_000), bool(get(options, "hs"))
+        negative = get_count(options, "negative", 0, 10_000)
+        has_tree = bool(get(options, "hs"))
         get_count(options, "window", 1, 100_000)
         get_count(options, "epochs", 1, 10_000_000)
         get_number(options, "sample", 0, 1)
         get_number(options, "alpha", 0, 1e6)
 
         tokenizer = restore_tokenizer(saved, tokenizer)
-        vocabulary, ids = WordVectors.from_saved(saved, tokenizer), get_list(saved.strings, "documents", str)
+        vocabulary = WordVectors.from_saved(saved, tokenizer)
+        ids = get_list(saved.strings, "documents", str)
         output_rows = len(vocabulary) * bool(negative) + (len(vocabulary) - 1) * has_tree
         outputs = saved.array("output_weights", "float32", (output_rows, None))
         size = outputs.shape[1]

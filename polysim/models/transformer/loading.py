@@ -17,7 +17,7 @@ _LOADING = threading.Lock()  # loading changes settings of torch and transformer
 
 
 def load_network(name: str, device: str, offline: bool) -> Any:
-    """The `SentenceTransformer` called `name`, on the device that `device` stands for."""
+    """Load the `SentenceTransformer` called `name` onto a device. If `offline`, look only in the local cache."""
     check_has_torch("A transformer")
     with _LOADING:
         try:
@@ -45,7 +45,10 @@ def load_network(name: str, device: str, offline: bool) -> Any:
 
 
 def _real_cause(error: Exception, name: str, offline: bool) -> Exception:
-    """transformers hides why a tokenizer failed behind "Unrecognized processing class". Loading it alone tells."""
+    """Return the error that explains a failed load best.
+
+    transformers hides why a tokenizer failed behind "Unrecognized processing class", so that one is loaded alone.
+    """
     from transformers import AutoTokenizer
 
     if "Unrecognized processing class" in str(error):
@@ -86,7 +89,7 @@ def _check_weights(network: Any, name: str) -> None:
 
 
 def _absent_weights(network: Any) -> dict[str, Any]:
-    """The trainable weights that were not read from a file, by name.
+    """Return the trainable weights that were not read from a file, by name.
 
     sentence-transformers does not pass on the loading report of transformers, but transformers marks each weight
     that it has read, and each model that it has finished. A model without that mark cannot be checked.

@@ -18,7 +18,6 @@ from polysim.models.transformer.loading import PREFIX, load_network
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, default_prompts
 from polysim.models.transformer.tokens import Part, TransformerTokens, group_into_words
 from polysim.persistence import Saved
-from polysim.scoring.metrics import Rows
 from polysim.tokenization.factory import get_tokenizer
 from polysim.tokenization.inputs import as_many, list_texts
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -40,7 +39,7 @@ class TransformerModel(Model):
 
     Attributes:
         prompts: The prompts in use, or None if queries and documents are encoded like any other text.
-        given_prompts: Those of them that the user chose.
+        given_prompts: The prompts as the user gave them, with None where the model's own is used.
     """
 
     kind: ClassVar[str] = "transformer"
@@ -76,7 +75,7 @@ class TransformerModel(Model):
         return other
 
     def with_prompts(self, prompts: Prompts | None) -> Self:
-        """The same network with other prompts. This model stays as it is.
+        """Return a model that shares this one's network but has other prompts. This model stays as it is.
 
         Args:
             prompts: The prompts to change, or None to encode queries and documents like any other text.
@@ -90,7 +89,7 @@ class TransformerModel(Model):
         return other
 
     def encode(self, texts: Iterable[Text]) -> Floats:
-        """A text longer than the model reads is averaged over parts. One with no known token is zero."""
+        """Compute a vector for each text. One that is too long is averaged over parts, and an unknown one is zero."""
         return self._encode(texts, None, self._default_prompt)
 
     def encode_query(self, texts: Iterable[Text]) -> Floats:
@@ -103,8 +102,8 @@ class TransformerModel(Model):
             return self.encode(texts)
         return self._encode(texts, "document", self.prompts.document or "")
 
-    def word_parts(self, text: str) -> tuple[list[str], Rows]:
-        """Tokens are joined into words. The prompt and the model's start and end marks are shared out among them."""
+    def word_parts(self, text: str) -> tuple[list[str], Floats]:
+        """Break a text's vector into words. The vectors of the prompt and special tokens are shared out among them."""
         tokens, prompt = self._tokens[None], self._default_prompt
         words, vectors = [], []
         with self._lock:
@@ -131,7 +130,7 @@ class TransformerModel(Model):
             return np.array(self._tokens[None].known_shares(listed))
 
     def shares_space(self, a: Script, b: Script) -> bool:
-        """A guess from the vocabulary: a model that was trained on a language has whole pieces for it."""
+        """Guess this from the vocabulary: a model that was trained on a language has whole pieces for it."""
         samples = [SCRIPTS[script].sample_phrase for script in (a, b)]
         short = all(len(self._tokenize(sample)) <= len(sample) for sample in samples)
         return a == b or bool(short and self.coverage(samples).min() == 1)
@@ -171,6 +170,7 @@ class TransformerModel(Model):
         vectors = np.zeros((len(listed), self._network.get_embedding_dimension()), np.float32)
         start = 0
         while start < len(queue):
+            # Each part also gets a start and an end token.
             batch = queue[start : start + max(4, batch_tokens // (queue[start][1].length + 2))]
             encoded = self._run([part for _, part in batch], task, prompt)
             weights = np.array([part.length / totals[row] for row, part in batch])
@@ -180,6 +180,7 @@ class TransformerModel(Model):
 
     @limited_threads()
     def _run(self, parts: list[Part], task: str | None, prompt: str) -> Floats:
+        """Encode one batch with the network."""
         network = self._network
         encode = {None: network.encode, "query": network.encode_query, "document": network.encode_document}[task]
         with self._lock:
@@ -226,6 +227,6 @@ def _input_module(network: Any, task: str | None) -> Any:
 
 
 def _as_strings(texts: Iterable[Text]) -> list[str]:
-    texts = as_many(texts)
-    joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in texts)
+    """Normalise texts, joining any token list with spaces, since a transformer has its own tokenizer."""
+    joined: Iterable[Any] = (" ".join(text) if isinstance(text, list | tuple) else text for text in as_many(texts))
     return normalize_all(list_texts(joined))

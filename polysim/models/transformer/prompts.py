@@ -23,7 +23,7 @@ class Prompts(NamedTuple):
                 raise PolysimError(f'{role}_prompt is a string such as "{role}: ", not {type(prompt).__name__}.')
 
     def filled_from(self, defaults: "Prompts") -> "Prompts":
-        """These prompts, with `defaults` wherever one is None. An empty prompt is a choice, and stays."""
+        """Return these prompts, with `defaults` wherever one is None. An empty prompt is a choice, and stays."""
         return Prompts(
             defaults.query if self.query is None else self.query,
             defaults.document if self.document is None else self.document,
@@ -34,7 +34,7 @@ NO_PROMPTS_GIVEN = Prompts()
 
 
 def default_prompts(name: str, stored: Mapping[str, str]) -> Prompts:
-    """The prompts among those `stored` in the configuration of the model called `name`.
+    """Choose the query and document prompts from those `stored` in the configuration of the model called `name`.
 
     The E5 models store none, though they were trained with two and their model cards ask for them.
     """
@@ -46,4 +46,5 @@ def default_prompts(name: str, stored: Mapping[str, str]) -> Prompts:
 
 
 def takes_no_prompts(model: object) -> PolysimError:
+    """Make the error for giving prompts to a model that is not a transformer."""
     return PolysimError(f"Prompts are for a transformer (hf:NAME), and {model} is not one. Leave them out.")

@@ -12,10 +12,10 @@ from polysim.languages import main_script
 
 Span: TypeAlias = tuple[int, int]
 
-_USUAL_LENGTH = 512  # tokens, for a model that states no limit
-_FILL = 0.9  # of the room, since a part may split into a few more tokens when it stands alone
-_LEAST_ROOM = 4  # tokens, which is what one character can take
-_LONGEST_WORD = 30  # characters that a cut is moved back to reach a space
+_USUAL_LENGTH = 512  # the limit in tokens that is assumed for a model that states none
+_FILL = 0.9  # parts aim at this share of the limit, since one may split into more tokens when it stands alone
+_LEAST_ROOM = 4  # a single character can take this many tokens
+_LONGEST_WORD = 30  # a cut is moved back by up to this many characters to reach a space
 
 
 class Part(NamedTuple):
@@ -56,10 +56,11 @@ class TransformerTokens:
         return list(self._tokenizer.tokenize(text))
 
     def ids(self, texts: list[str]) -> list[list[int]]:
-        """The tokens of each text, without the model's start and end marks."""
+        """Return the token ids of each text, without special tokens such as [CLS] and [SEP]."""
         return self._tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"] if texts else []
 
     def known_shares(self, texts: list[str]) -> list[float]:
+        """For each text, return the share of its tokens that are not the unknown token."""
         return [1 - ids.count(self._unknown_id) / len(ids) if ids else 0.0 for ids in self.ids(texts)]
 
     def room_after(self, prompt: str, task: str | None) -> float:
@@ -81,27 +82,30 @@ class TransformerTokens:
         return room
 
     def cut(self, texts: list[str], room: float) -> list[list[Part]]:
-        """Each text as parts of at most `room` tokens. A text with no known token has no parts."""
+        """Cut each text into parts of at most `room` tokens. A text with no known token has no parts."""
         return [
             self._cut_to_fit(Part(text, len(ids)), room) if set(ids) - {self._unknown_id} else []
             for text, ids in zip(texts, self.ids(texts), strict=True)
         ]
 
     def spans(self, text: str) -> list[Span]:
-        """Where in `text` each token that the network is given stands. Start and end marks have empty spans."""
-        marks = not self.is_static
+        """Return the start and end in `text` of each token that the network is given. Special tokens' are empty."""
         if self._has_offsets:
-            encoded = self._tokenizer(text, add_special_tokens=marks, return_offsets_mapping=True, verbose=False)
-            return list(encoded["offset_mapping"])
+            return self._offsets(text, special_tokens=not self.is_static)
         encoded = self._tokenizer(text, return_special_tokens_mask=True, verbose=False)
         tokens = self._tokenizer.convert_ids_to_tokens(encoded["input_ids"])
         spellings = [
-            "" if is_mark else self._spelling(token)
-            for token, is_mark in zip(tokens, encoded["special_tokens_mask"], strict=True)
+            "" if is_special else self._spelling(token)
+            for token, is_special in zip(tokens, encoded["special_tokens_mask"], strict=True)
         ]
         return _align(spellings, text)
 
+    def _offsets(self, text: str, *, special_tokens: bool) -> list[Span]:
+        encoded = self._tokenizer(text, add_special_tokens=special_tokens, return_offsets_mapping=True, verbose=False)
+        return list(encoded["offset_mapping"])
+
     def _spelling(self, token: str) -> str:
+        """Return the letters of a token, without the marks that show that it continues a word."""
         if token == self._tokenizer.unk_token:
             return "\N{REPLACEMENT CHARACTER}"
         return str(self._tokenizer.convert_tokens_to_string([token]).strip().removeprefix("##").removesuffix("@@"))
@@ -121,10 +125,9 @@ class TransformerTokens:
         return parts
 
     def _cutting_points(self, text: str, count: int) -> list[int]:
-        """Where to cut `text` into `count` parts of about as many tokens or, lacking offsets, characters."""
+        """Find where to cut `text` into `count` parts with about as many tokens or, lacking offsets, characters."""
         if self._has_offsets:
-            encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-            spans = encoded["offset_mapping"]
+            spans = self._offsets(text, special_tokens=False)
             return [spans[len(spans) * part // count][0] for part in range(1, count)]
         points = []
         for part in range(1, count):
@@ -135,14 +138,15 @@ class TransformerTokens:
 
 
 def group_into_words(text: str, spans: list[Span]) -> list[list[int]]:
-    """The tokens of each word. Japanese has no spaces, so there each token is a word."""
+    """Group the positions of tokens by the word that they spell. Japanese has no spaces, so there each is a word."""
     groups: list[list[int]] = []
     for token, (start, end) in enumerate(spans):
         if not text[start:end].strip():
             continue
-        joint = text[start - 1 : start + 1] if start else ""
-        continues_word = joint.isalnum() and main_script(joint) != "japanese"
-        if groups and (continues_word or start < spans[groups[-1][-1]][1]):  # or is another byte of one character
+        boundary = text[start - 1 : start + 1] if start else ""
+        continues_word = boundary.isalnum() and main_script(boundary) != "japanese"
+        # Tokens that are bytes of one character have overlapping spans.
+        if groups and (continues_word or start < spans[groups[-1][-1]][1]):
             groups[-1].append(token)
         else:
             groups.append([token])
@@ -150,9 +154,10 @@ def group_into_words(text: str, spans: list[Span]) -> list[list[int]]:
 
 
 def _unknown_id(tokenizer: Any) -> int | None:
+    """Return the id of a static model's unknown token. A Unigram tokenizer shows it only in its JSON."""
     if hasattr(tokenizer.model, "unk_token"):
         return tokenizer.token_to_id(tokenizer.model.unk_token) if tokenizer.model.unk_token else None
-    return json.loads(tokenizer.to_str())["model"].get("unk_id")  # type: ignore[no-any-return]  # Unigram hides it
+    return json.loads(tokenizer.to_str())["model"].get("unk_id")  # type: ignore[no-any-return]
 
 
 def _align(spellings: list[str], text: str) -> list[Span]:

@@ -1,7 +1,7 @@
 """Word vectors from which tokens appear near each other."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,7 +16,22 @@ from polysim.tokenization.tokenizer import TokenizerLike
 
 @dataclass(eq=False)
 class CooccurrenceVectorizer(Vectorizer):
-    """`fit` makes `matrix_`, tokens x tokens. `transform` gives each text the sum of its tokens' rows."""
+    """Counts which tokens occur near each other. A text's vector is the sum of its tokens' rows of that matrix.
+
+    Attributes:
+        tokenizer: A tokenizer, its name, or a function from a text to its tokens.
+        min_count: Tokens that occur fewer times than this in all the texts are left out.
+        max_vocab_size: If given, only this many of the most frequent tokens are kept.
+        window: How many tokens on each side count as near.
+        weighting: "counts", "presence" for 1 in place of any count, or "ppmi" for positive pointwise mutual
+            information.
+        vocabulary_: After `fit`, the row and column of each token, in alphabetical order.
+        matrix_: After `fit`, the sparse matrix of tokens by tokens.
+
+    Example:
+        >>> polysim.CooccurrenceVectorizer(window=1).fit(["big red car"]).matrix_.toarray().tolist()
+        [[0.0, 0.0, 1.0], [0.0, 0.0, 1.0], [1.0, 1.0, 0.0]]
+    """
 
     kind: ClassVar[str] = "cooccurrence"
     _: KW_ONLY
@@ -42,16 +57,21 @@ class CooccurrenceVectorizer(Vectorizer):
 
     def _learn(self, rows: Ragged) -> None:
         matrix = count_cooccurrences(rows, len(self.vocabulary_), self.window)
-        if self.weighting != "counts":
-            matrix = matrix.sign() if self.weighting == "presence" else positive_pmi(matrix)
+        if self.weighting == "presence":
+            matrix = matrix.sign()
+        elif self.weighting == "ppmi":
+            matrix = positive_pmi(matrix)
         self.matrix_: csr_array = matrix.astype(np.float32)
 
-    def _from_ids(self, rows: Ragged) -> Any:
+    def _from_ids(self, rows: Ragged) -> csr_array:
         return self._count(rows) @ self.matrix_
 
 
 def positive_pmi(counts: csr_array, context_exponent: float = 1.0) -> csr_array:
-    """max(0, ln(P(a, b) / (P(a) P(b)))). An exponent under 1 on the counts of b marks rare contexts down."""
+    """Turn co-occurrence counts into positive pointwise mutual information, max(0, ln(P(a, b) / (P(a) P(b)))).
+
+    The counts of the contexts b are raised to `context_exponent`. Under 1, that lowers the PMI of rare contexts.
+    """
     contexts = counts.sum(axis=0, dtype=np.float64) ** context_exponent
     pmi = counts.astype(np.float32)
     pmi.data /= counts.sum(axis=1, dtype=np.float64).astype(np.float32).repeat(np.diff(pmi.indptr))

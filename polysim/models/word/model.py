@@ -1,4 +1,4 @@
-"""A model made of word vectors."""
+"""The model that encodes a text by pooling its words' vectors, such as those of word2vec, GloVe or fastText."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -26,9 +26,21 @@ _BATCH_TOKENS = 1 << 19  # bounds the working memory
 
 @dataclass(eq=False, repr=False)
 class WordModel(Model):
-    """A text's vector is the mean of its words' vectors.
+    """Encodes a text as the mean of its words' vectors.
 
-    With `pooling="sif"` frequent words weigh less, and the direction common to all texts is removed.
+    Attributes:
+        words: The word vectors.
+        tokenizer: Splits texts into tokens.
+        options: The options that it was trained with, by name.
+        losses: The mean loss of each epoch.
+        output_weights: The output layer, which is kept so that training can continue. It may be empty.
+        pooling: "mean" for a plain mean. With "sif", frequent words weigh less, and the direction that is common to
+            all texts is removed.
+
+    Example:
+        >>> model = polysim.train("corpora/en.txt", vector_size=8, epochs=1, workers=1)
+        >>> model.encode(["The train was late."]).shape
+        (1, 8)
     """
 
     kind: ClassVar[str] = "words"
@@ -37,7 +49,7 @@ class WordModel(Model):
     tokenizer: Tokenizer
     options: dict[str, Any]
     losses: list[float]
-    output_weights: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # for training on
+    output_weights: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     pooling: str = "sif"
 
     def __repr__(self) -> str:
@@ -62,6 +74,20 @@ class WordModel(Model):
         return corpus.tokens, parts * corpus.counts()[:, None]
 
     def with_vectors(self, vectors: Floats, subwords: Subwords | None) -> Self:
+        """Copy this model with other vectors for the same words. Aligning and retrofitting use this.
+
+        Args:
+            vectors: A row for each of `words.keys`.
+            subwords: The n-gram vectors that go with them, or None.
+
+        Returns:
+            The copy. This model stays as it is.
+
+        Example:
+            >>> model = polysim.train("corpora/en.txt", vector_size=8, epochs=1, workers=1)
+            >>> model.with_vectors(model.words.vectors[:, :4], None).words["the"].shape
+            (4,)
+        """
         return replace(self, words=WordVectors(self.words.keys, vectors, self.words.counts, self.tokenizer, subwords))
 
     def fitted_tokenizer(self) -> Tokenizer:
@@ -69,7 +95,8 @@ class WordModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        settings, tokenizer = saved.settings, restore_tokenizer(saved, tokenizer)
+        settings = saved.settings
+        tokenizer = restore_tokenizer(saved, tokenizer)
         words = WordVectors.from_saved(saved, tokenizer)
         output_weights = saved.array("output_weights", "float32", (None, None))
         if len(output_weights) and output_weights.shape[1] != words.vectors.shape[1]:
@@ -83,16 +110,15 @@ class WordModel(Model):
         return with_tokenizer(self.words.add_to(saved), self.tokenizer)
 
     def _pool(self, tokens: list[str], texts: Ragged) -> tuple[Floats, Ints]:
-        """The sum for each text, and how many of its tokens count."""
+        """Return the sum of each text's word vectors, and how many of its tokens have a vector."""
         check_choice("pooling", self.pooling, POOLINGS)
         vectors, rows, shares = self.words.embed(tokens)
         texts = texts.renumber(np.where(shares > 0, np.arange(len(tokens)), -1))
         if self.pooling == "mean":
             return weighted_sums(vectors, texts), texts.lengths
         weights = np.where(rows >= 0, self._sif_weights[rows], np.float32(1))
-        return remove_direction(
-            weighted_sums(vectors, texts, weights[texts.values]), self._common_direction
-        ), texts.lengths
+        sums = weighted_sums(vectors, texts, weights[texts.values])
+        return remove_direction(sums, self._common_direction), texts.lengths
 
     @cached_property
     def _sif_weights(self) -> Floats:
@@ -100,6 +126,6 @@ class WordModel(Model):
 
     @cached_property
     def _common_direction(self) -> Floats:
-        """That of the whole corpus taken as one text. It depends on the model alone, not on the batch."""
+        """The unit vector of the whole corpus taken as one text. It depends on the model alone, not on the batch."""
         shares = (self._sif_weights * self.words.counts).astype(np.float32)
         return unit_rows(np.einsum("i,ij->j", shares, self.words.vectors)[None])[0]  # type: ignore[no-any-return]

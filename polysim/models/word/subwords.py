@@ -1,4 +1,7 @@
-"""Character n-grams of words, and their vectors (Bojanowski and others, 2017). Saved models depend on the keys."""
+"""Character n-grams of words, and their vectors (Bojanowski and others, 2017).
+
+Saved models store the n-grams' keys, so the way that a key is computed must not change.
+"""
 
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -14,7 +17,7 @@ from polysim.persistence import Saved
 from polysim.persistence.validation import get, get_count
 from polysim.scoring.metrics import unit_rows
 
-_FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)
+_FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)  # the constants of the FNV-1a hash
 _WORDS_AT_A_TIME = 4096
 # How many letters a character counts for, from each code point on: a kana is a syllable, and a kanji nearly a word.
 _STARTS = np.array([0, 0x3041, 0x3100, 0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x40000])
@@ -34,42 +37,55 @@ class Ngrams:
     buckets: int = 0
 
     def keys(self, words: list[str]) -> Ragged:
+        """Return the keys of each word's n-grams."""
         starts = range(0, len(words), _WORDS_AT_A_TIME)
         return Ragged.concatenate([self._keys(words[start : start + _WORDS_AT_A_TIME]) for start in starts])
 
     def _keys(self, words: list[str]) -> Ragged:
         wrapped = [f"<{word if self.buckets else to_jamo(word)}>" for word in words]
-        joined, lengths = "".join(wrapped), np.array(list(map(len, wrapped)))
+        joined = "".join(wrapped)
+        lengths = np.array(list(map(len, wrapped)))
         data = np.frombuffer(joined.encode(errors="surrogatepass") + bytes(3), np.int8)
-        first_bytes = np.flatnonzero(data[:-2] & -64 != -128)  # of each character, and one past the end
-        sizes, signed = np.diff(first_bytes), data.astype(np.uint32)  # fastText extends each byte's sign
+        # UTF-8's continuation bytes start with the bits 10. Any other starts a character, or the padding after them.
+        first_bytes = np.flatnonzero(data[:-2] & -64 != -128)
+        sizes = np.diff(first_bytes)
+        signed = data.astype(np.uint32)  # fastText extends each byte's sign
         codes = code_points(joined)
         letters = np.ones(len(codes), np.int16) if self.buckets else _LETTERS[_STARTS.searchsorted(codes, "right") - 1]
         ends = lengths.cumsum()
         remaining = ends.repeat(lengths) - np.arange(len(codes))
 
+        # Entry [i, extra] is for the n-gram of 1 + extra characters that starts at character i.
         longest = min(self.max_n, int(lengths.max()))
         keys, wanted = np.zeros((len(codes), longest), np.uint32), np.zeros((len(codes), longest), bool)
         hashes, width = np.full(len(codes), _FNV_START), np.zeros(len(codes), np.int64)
         for extra in range(longest):
-            hashes, width = hashes[: len(codes) - extra], width[: len(codes) - extra] + letters[extra:]
+            starts = len(codes) - extra
+            hashes, width = hashes[:starts], width[:starts] + letters[extra:]
             for byte in range(sizes.max()):
                 mixed = (hashes ^ signed[first_bytes[extra:-1] + byte]) * _FNV_FACTOR
                 hashes = np.where(sizes[extra:] > byte, mixed, hashes)
-            keys[: len(hashes), extra] = hashes
-            wanted[: len(hashes), extra] = (
-                (width >= self.min_n) & (width <= self.max_n) & (remaining[: len(hashes)] > extra)
-            )
-        wanted[ends - 1, :1] = wanted[ends - lengths, :1] = False  # a bracket alone
+            keys[:starts, extra] = hashes
+            wanted[:starts, extra] = (width >= self.min_n) & (width <= self.max_n) & (remaining[:starts] > extra)
+        wanted[ends - 1, :1] = wanted[ends - lengths, :1] = False  # a bracket alone is not an n-gram
         if self.buckets:
-            wanted &= np.array([word != "</s>" for word in words]).repeat(lengths)[:, None]  # fastText's end of line
+            # fastText gives its end-of-line token no n-grams.
+            wanted &= np.array([word != "</s>" for word in words]).repeat(lengths)[:, None]
         values = keys[wanted].astype(np.int64) % (self.buckets or 1 << 32)
         return Ragged.from_lengths(values, np.add.reduceat(wanted.sum(axis=1), ends - lengths))
 
 
 @dataclass(frozen=True, eq=False)
 class Subwords:
-    """A vector for each of some n-gram keys, which are sorted. A model that was aligned also has a `centre`."""
+    """The vectors of character n-grams, from which the vector of an unknown word is built.
+
+    Attributes:
+        ngrams: How words are cut into n-grams.
+        keys: The sorted keys of the n-grams that have vectors.
+        vectors: A row for each key.
+        centre: For an aligned model, the mean that was subtracted from its unit word vectors. A built vector gets
+            the same treatment.
+    """
 
     ngrams: Ngrams
     keys: Ints
@@ -81,7 +97,7 @@ class Subwords:
         return not self.ngrams.buckets
 
     def compose(self, words: list[str]) -> tuple[Floats, Floats]:
-        """The mean of each word's n-grams, in which an unknown one is zero, and the share that are known."""
+        """Return the mean of each word's n-gram vectors, counting an unknown one as zero, and the share of known ones."""
         sums, known, lengths = self.sums(words)
         vectors = sums / np.maximum(lengths, 1).astype(np.float32)[:, None]
         if self.centre is not None:
@@ -89,7 +105,7 @@ class Subwords:
         return vectors, known / np.maximum(lengths, 1)
 
     def sums(self, words: list[str]) -> tuple[Floats, Ints, Ints]:
-        """For each word: the sum of its known n-grams, how many those are, and how many it has in all."""
+        """For each word, return the sum of its known n-grams' vectors, how many are known, and how many it has."""
         keys = self.ngrams.keys(words)
         if not len(self.keys):
             places = np.full(len(keys.values), -1)
