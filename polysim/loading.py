@@ -128,12 +128,10 @@ def names_transformer(model: object) -> bool:
 
 def _is_pretrained(model: object) -> TypeGuard[str]:
     """Whether `model` is "builtin" or "hf:NAME", rather than a path."""
-    return isinstance(model, str) and (model == "builtin" or model.startswith(PREFIX))
+    return isinstance(model, str) and (model == "builtin" or names_transformer(model))
 
 
-@functools.lru_cache(maxsize=3)
-def _load_once(name: str) -> Model:
-    return load(name)
+_load_once = functools.lru_cache(maxsize=3)(load)  # so that each call to `similarity` does not open its model anew
 
 
 def _has_own_tokenizer() -> PolysimError:

@@ -33,14 +33,14 @@ def read_exactly(file: BufferedReader, size: int) -> bytearray:
 def read_entries(file: BufferedReader, count: int, end: bytes, size: int) -> Iterator[tuple[list[bytes], Ints]]:
     """Read `count` entries that are each a word, the byte `end`, and `size` more bytes, and nothing after them.
 
+    An entry has at least `size` + 1 bytes, so reading that many for each one that is left never passes the last.
+
     Yields:
         Batches of words, each with a matrix that has the `size` bytes of each word as a row.
     """
-    # The second alternative matches an unfinished entry at the end of the buffer, and gives an empty word for it.
-    entry = re.compile(b"([^%b]*)%b.{%d}|.+" % (end, end, size), re.DOTALL)
+    entry = re.compile(b"([^%b]*)%b.{%d}|.+" % (end, end, size), re.DOTALL)  # .+ takes an unfinished last entry
     rest, left = b"", count
     while left:
-        # Each entry has at least size + 1 bytes, so reading that many for each never passes the last entry.
         begun = len(rest) - rest.index(end) if end in rest else 0
         if not (chunk := file.read(min(_CHUNK, left * (size + 1) - begun))):
             raise MalformedError(f"is cut short: it has {count - left:,} of the {count:,} words that its header claims")

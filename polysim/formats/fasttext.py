@@ -18,7 +18,6 @@ _SIGNATURE = struct.pack("<i", 793712314)
 # pruned vocabulary after it, and before each matrix a byte that says whether it is quantized.
 _HEADER = struct.Struct("<12i d 3i q")
 _SHAPE = struct.Struct("<qq")
-_FIRST_VERSION = 0
 _NEWEST_VERSION = 12
 _METHODS = {1: "cbow", 2: "skipgram"}  # 3 is a classifier
 _HIERARCHICAL, _NEGATIVE_SAMPLING = 1, 2
@@ -82,7 +81,7 @@ def is_fasttext(start: bytes) -> bool:
 
 def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
     """Read a whole .bin file. `file_size` is in bytes, and infinite if it is not known."""
-    version = _FIRST_VERSION
+    version = 0  # the first layout states none
     if has_signature := file.peek().startswith(_SIGNATURE):
         _, version = struct.unpack("<ii", read_exactly(file, 8))
     if version > _NEWEST_VERSION:

@@ -59,7 +59,8 @@ class Importer:
         layout = None if start in _PICKLE_STARTS else word2vec.read_layout(file)
         if layout is None:
             raise _not_vectors(start)
-        if min(layout.count or 0, self.limit or math.inf) * layout.fewest_bytes_a_word > size:
+        fewest_bytes_a_word = layout.dimensions * (4 if layout.format == "word2vec-binary" else 2) + 1
+        if min(layout.count or 0, self.limit or math.inf) * fewest_bytes_a_word > size:
             raise MalformedError(
                 f"is cut short: its header claims {layout.count:,} words of {layout.dimensions} dimensions, and it "
                 f"has only {size:,} bytes"
@@ -124,7 +125,7 @@ class Importer:
         return WordModel(words, tokenizer, options, [], pooling="sif" if counts is None else "mean")
 
     def _tokenizer_for(self, keys: list[str]) -> Tokenizer:
-        """Return the user's tokenizer or else ICU's, which folds case only if the file's words are all in lower case."""
+        """Return the user's tokenizer, or else ICU's, which folds case only if the file's words are lower case."""
         if self.tokenizer is not None:
             return get_tokenizer(self.tokenizer)
         return get_tokenizer("icu", casefold=all(key == key.lower() for key in keys[:_CASE_SAMPLE] if key.isalpha()))

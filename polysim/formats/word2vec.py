@@ -25,10 +25,6 @@ class Layout(NamedTuple):
     dimensions: int
     first_word: bytes
 
-    @property
-    def fewest_bytes_a_word(self) -> int:
-        return self.dimensions * (4 if self.format == "word2vec-binary" else 2) + 1
-
 
 def read_layout(file: BufferedReader) -> Layout | None:
     """Tell the format from the first row, and read past any header. Return None if this is not a file of vectors."""
@@ -76,6 +72,7 @@ def read_rows(
 def _binary_rows(
     file: BufferedReader, layout: Layout, limit: int | None, prefixes: tuple[bytes, ...]
 ) -> Iterator[tuple[list[bytes], Floats, int]]:
+    """Yield batches of words, their numbers, and how many rows were read."""
     count = min(filter(None, [layout.count, limit]))
     for found, data in read_entries(file, count, b" ", 4 * layout.dimensions):
         words = [word.lstrip(b"\n") for word in found]  # word2vec.c ends a row with a newline, and gensim does not
@@ -90,7 +87,10 @@ def _binary_rows(
 def _text_rows(
     file: BufferedReader, layout: Layout, limit: int | None, prefixes: tuple[bytes, ...]
 ) -> Iterator[tuple[list[bytes], Floats, int]]:
-    # Lines are split as bytes, so that only ASCII spaces separate. An ideographic space can be a word.
+    """Yield batches of words, their numbers, and how many rows were read.
+
+    Lines are split as bytes, so that only ASCII spaces separate. An ideographic space can be a word.
+    """
     while limit != 0 and (lines := file.readlines(_TEXT_CHUNK)):
         lines = [line for line in lines if not line.isspace()][:limit]
         limit = limit and limit - len(lines)

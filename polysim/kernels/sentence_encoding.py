@@ -71,7 +71,9 @@ def _fill(slots: Ints, keys: Ints, first_row: int) -> None:
 def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms) -> None:
     """Fill `terms` with the rows and weights that each text's vector is the sum of.
 
-    `units` is `join_tokens` of the tokens of all texts. Empty tokens are skipped.
+    `units` is `join_tokens` of the tokens of all texts. A first pass over a text hashes its tokens and counts their
+    repeats, which damp their weights. The second finds each token's own row, or else the longest known n-gram at each
+    position and a fingerprint. Empty tokens are skipped.
     """
     word_slots, ngram_slots, steps, fingerprint_steps, least_fingerprint = encoder
     word_mask, ngram_mask = _U(len(word_slots) - 1), _U(len(ngram_slots) - 1)
@@ -83,7 +85,6 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
             size *= 2
         for slot in range(size):
             seen[slot, 1] = 0
-        # Hash each token and count its occurrences, which damp its weight.
         for token in range(tokens):
             at, hashed = starts[token] + 1, mix(_U(_SPACE))
             while units[_U(at)] != _SPACE:
@@ -103,7 +104,6 @@ def _find_rows(encoder: Encoder, units: Ints, tokens_in_text: Ints, terms: Terms
             if rows[count] >= 0:
                 count += 1
             else:
-                # An unknown token takes the longest known n-gram at each position, and then a fingerprint.
                 for at in range(start, start + length + 1):
                     key = _U(0)
                     for unit in range(4):
@@ -165,6 +165,6 @@ def add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, sum
 
 @exact_kernel
 def _add_up(encoder: Encoder, codes: Ints, units: Ints, tokens_in_text: Ints, terms: Terms, sums: Floats) -> None:
-    # Both steps are in one kernel, because taking the GIL back from the tokenizing thread takes milliseconds.
+    """Run both steps in one kernel, because taking the GIL back from the tokenizing thread takes milliseconds."""
     _find_rows(encoder, units, tokens_in_text, terms)
     _add_rows(codes, terms, sums)

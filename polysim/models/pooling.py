@@ -37,7 +37,11 @@ def weighted_sums(table: Table, rows: Ragged, weights: Floats | None = None) -> 
             texts = order[start : min(start + batch_size, last)]
             for column in range(0, length, _LONGEST_SUM):
                 positions = rows.offsets[texts, None] + np.arange(column, min(column + _LONGEST_SUM, length))
-                block = _sum_block(table, rows.values.take(positions), weights.take(positions))
+                block_rows, block_weights = rows.values.take(positions), weights.take(positions)
+                if isinstance(table, PackedTable):
+                    block = table.weighted_sums(block_rows, block_weights)
+                else:
+                    block = (block_weights[:, None, :] @ table.take(block_rows, axis=0))[:, 0]
                 sums[texts] = sums[texts] + block if column else block
     return sums
 
@@ -45,12 +49,6 @@ def weighted_sums(table: Table, rows: Ragged, weights: Floats | None = None) -> 
 def gather(table: Table, rows: Ints) -> Floats:
     """Return some rows of a table as float32, unpacking them if the table is quantized."""
     return table.unpack(rows) if isinstance(table, PackedTable) else table[rows]
-
-
-def _sum_block(table: Table, rows: Ints, weights: Floats) -> Floats:
-    if isinstance(table, PackedTable):
-        return table.weighted_sums(rows, weights)
-    return (weights[:, None, :] @ table.take(rows, axis=0))[:, 0]
 
 
 def sif_weights(counts: Ints | Floats, total: float | None = None) -> Floats:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from polysim._utils.types import Floats, Ints
 
-# A scale is at most this many units, so that a sum of 512 rows of four-bit codes fits in float32's 24 bits.
-_MOST_UNITS = 1023
+_MOST_UNITS = 1023  # a scale is at most this many units, so that a sum of 512 rows fits in float32's 24 bits
 _STEP = 0.3352  # standard deviations between the 16 even levels that fit a normal distribution best
 
 

@@ -22,23 +22,36 @@ def replacing(file: StrPath) -> Iterator[Path]:
     """Give a scratch path to write to, which takes the place of `file` only if all goes well."""
     path = Path(file)
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
-        with _reporting_failure_to_fill(path, path):
+        with reporting_failure(path, path):
             yield path
         return
     with partial_file(path.resolve().parent) as partial:
-        with _reporting_failure_to_fill(path, partial):
+        with reporting_failure(path, partial):
             yield partial
         with reporting_failure(path):
             publish(partial, path.resolve())
 
 
 @contextmanager
-def reporting_failure(path: Path) -> Iterator[None]:
-    """Explain an OSError as a failure to write `path`. The block must do nothing but write there."""
+def reporting_failure(path: Path, written: Path | None = None) -> Iterator[None]:
+    """Explain an OSError as a failure to write `path`.
+
+    A block that also reads files or runs the user's code names the file that it writes as `written`. Errors that
+    are about neither that file nor a full disk then pass through unchanged.
+    """
     try:
         yield
     except OSError as error:
-        raise _could_not_write(path, error) from error
+        if is_out_of_space(error):
+            remedy = "Check the free space."
+        elif written is not None and str(error.filename) != str(written):
+            raise
+        elif isinstance(error, PermissionError):
+            remedy = "Check its permissions, and that no other program has it open."
+        else:
+            remedy = "Check the path."
+        cause = error.strerror or error
+        raise PolysimError(f"Could not write {path}: {cause}. Nothing was replaced. {remedy}") from error
 
 
 @contextmanager
@@ -67,27 +80,3 @@ def retry_if_denied(action: Callable[[], _Result]) -> _Result:
         except PermissionError:
             time.sleep(pause)
     return action()
-
-
-@contextmanager
-def _reporting_failure_to_fill(path: Path, written: Path) -> Iterator[None]:
-    """Explain an OSError as a failure to write `path`, but only if it is about the file `written` or a full disk.
-
-    The caller's block may also read files or run the user's code, and their errors pass through unchanged.
-    """
-    try:
-        yield
-    except OSError as error:
-        if is_out_of_space(error) or str(error.filename) == str(written):
-            raise _could_not_write(path, error) from error
-        raise
-
-
-def _could_not_write(path: Path, error: OSError) -> PolysimError:
-    if is_out_of_space(error):
-        remedy = "Check the free space."
-    elif isinstance(error, PermissionError):
-        remedy = "Check its permissions, and that no other program has it open."
-    else:
-        remedy = "Check the path."
-    return PolysimError(f"Could not write {path}: {error.strerror or error}. Nothing was replaced. {remedy}")

@@ -37,7 +37,8 @@ def check_destination(folder: StrPath, kind: str = "model") -> None:
 
 def check_file_destination(path: Path) -> None:
     """Raise if a single file cannot be written to `path`, or would overwrite part of a saved model."""
-    if os.path.isdir(path) or _is_part_of_model(path):
+    has_reserved_name = path.name in (MANIFEST, LOCK) or DATA_FILE.fullmatch(path.name)
+    if os.path.isdir(path) or (has_reserved_name and saved_kind(path.parent)):
         raise PolysimError(f"{path} is a folder or part of a model. Give the name of another file to write.")
     if not os.path.isdir(path.parent):
         raise PolysimError(f"There is no folder {path.parent} to write {path.name} in. Make it first.")
@@ -52,10 +53,6 @@ def saved_kind(folder: Path) -> str | None:
     except (FileNotFoundError, ValueError, RecursionError):
         return None
     return str(manifest.get("kind")) if isinstance(manifest, dict) and "format_version" in manifest else None
-
-
-def _is_part_of_model(file: Path) -> bool:
-    return (file.name in (MANIFEST, LOCK) or bool(DATA_FILE.fullmatch(file.name))) and bool(saved_kind(file.parent))
 
 
 def _has_other_files(folder: Path) -> bool:

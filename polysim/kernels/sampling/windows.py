@@ -44,13 +44,17 @@ def keep_probabilities(counts: Ints, sample: float) -> Floats:
 
 @kernel
 def draw_contexts(windows: Windows, start: int, stop: int, text: int, seed: np.uint64, contexts: Contexts) -> int:
-    """Fill `contexts` from the ids in `start:stop`, the first of which is in text number `text`. Return how many."""
+    """Fill `contexts` from the ids in `start:stop`, the first of which is in text number `text`. Return how many.
+
+    Subsampling comes first, so that a window reaches across dropped words. A window ends with its text. Its radius
+    cycles from 1 to `window`, from a random start: each is as likely as if it were drawn, and the CPU can predict
+    the lengths of the loops.
+    """
     ids, text_offsets, keep_below, tags, tag_offsets, window, longest = windows
     members, offsets, centres = contexts
     state, count, filled = seed, 0, 0
     kept = np.empty(stop - start, np.int32)
     while start < stop:
-        # Subsampling comes first, so that a window reaches across dropped words. A window ends with its text.
         length, text_end = 0, min(stop, text_offsets[text + 1])
         for position in range(start, text_end):
             state, bits = random_bits(state)
@@ -60,8 +64,6 @@ def draw_contexts(windows: Windows, start: int, stop: int, text: int, seed: np.u
         first_tag, last_tag = (tag_offsets[text], tag_offsets[text + 1]) if len(tags) else (0, 0)
         start, text = text_end, text + 1
 
-        # The radius cycles from 1 to `window`, from a random start. Each is as likely as if it were drawn, and the
-        # CPU can predict the loops' lengths.
         state, bits = random_bits(state)
         radius = int(np.int64(below(bits, window)))
         for centre in range(length):

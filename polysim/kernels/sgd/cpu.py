@@ -96,7 +96,16 @@ def update_in_turn(
     frozen: int,
     scratch: Scratch,
 ) -> tuple[float, int]:
-    """Run `update` on the first `count` samples. Rows are addressed in bytes, and `size` is a row's length in bytes."""
+    """Run `update` on the first `count` samples. Rows are addressed in bytes, and `size` is a row's length in bytes.
+
+    The loop has four parts for each sample:
+
+    1. Prefetch a later sample's input rows. Of a context only the last word is not in the cache yet, but the n-grams
+       of a long bag are all far apart.
+    2. Average each bag, four rows at a time. A bag of one row needs no mean, and is read and updated in place.
+    3. For each block of six outputs, score the bags against them and add the gradients.
+    4. Add each longer bag's whole gradient to every one of its rows.
+    """
     inputs, bag_offsets, sample_bags, outputs, labels, sample_outputs, regression = samples
     spare_rows, scores, addresses = scratch
     size = VECTOR_BYTES * (len(width.unrolled) if len(width.unrolled) else width.vectors)
@@ -111,14 +120,11 @@ def update_in_turn(
     all_outputs, fetched = sample_outputs[_U(count)], 0
 
     for sample in range(count):
-        # Prefetch a later sample's input rows. Only the last word of a context is not in the cache yet, but the
-        # n-grams of a long bag are all far apart.
         ahead = sample_bags[_U(min(sample + _SAMPLES_AHEAD, count))]
         start, stop = bag_offsets[_U(ahead - 1)], bag_offsets[_U(ahead)]
         for at in range(max(start, stop - _MOST_NGRAMS) if stop - start > _LONG_BAG else stop - 1, stop):
             _prefetch_row(inputs_at + inputs[_U(at)] * stride, stride)
 
-        # Average each bag, four rows at a time. A bag of one row is read and updated in place.
         first_bag = sample_bags[_U(sample)]
         bags = sample_bags[_U(sample + 1)] - first_bag
         for bag in range(bags):
@@ -141,7 +147,6 @@ def update_in_turn(
                     store(mean + offset, load(so_far + offset) + share * four)
                 so_far = mean
 
-        # Score the bags against each block of outputs, and add the gradients.
         measured = sample == next_loss
         last_output = sample_outputs[_U(sample + 1)]
         for first in range(sample_outputs[_U(sample)], last_output, _BLOCK):
@@ -185,7 +190,6 @@ def update_in_turn(
                         loss += _loss(scores[0, bag, lane], labels[_U(first + lane)], regression)
                 loss_scores += bags * used
 
-        # Every row of a longer bag gets the bag's whole gradient.
         for bag in range(bags):
             start, stop = bag_offsets[_U(first_bag + bag)], bag_offsets[_U(first_bag + bag + 1)]
             if stop - start > 1:

@@ -42,10 +42,12 @@ class DocumentInference:
             self._spare_rows.put(row)
 
     def infer(self, texts: Ragged, epochs: int) -> Floats:
-        """Return a vector for each text of word ids, after `epochs` passes over it."""
+        """Return a vector for each text of word ids, after `epochs` passes over it.
+
+        Subsampling may drop all of a short text of very common words in every pass. That is inferred again without it.
+        """
         rates = rates_at(np.arange(epochs) / epochs, self._alpha)
         vectors = self._infer_all(texts, rates, self._keep_below)
-        # Subsampling may drop all of a short text of very common words in every pass. Infer those again without it.
         if len(emptied := np.flatnonzero(~vectors.any(axis=1) & (texts.lengths > 0))):
             vectors[emptied] = self._infer_all(texts.take(emptied), rates, np.full_like(self._keep_below, 2**32 - 1))
         return vectors
@@ -57,10 +59,9 @@ class DocumentInference:
             part = texts.slice(*span)
             spare = self._spare_rows.get()
             try:
+                ids, offsets, window = part.values, part.offsets, self._window
                 tags = Ragged.one_each(np.full(len(part), spare, np.int32))
-                windows = Windows(
-                    part.values, part.offsets, keep_below, tags.values, tags.offsets, self._window, 2 * self._window + 1
-                )
+                windows = Windows(ids, offsets, keep_below, tags.values, tags.offsets, window, longest=2 * window + 1)
                 doc2vec_inference.infer(windows, self._targets, self._tables, rates, vectors[slice(*span)])
             finally:
                 self._spare_rows.put(spare)

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from polysim._utils.types import Floats
-from polysim.kernels import sentence_encoding
+from polysim.kernels.sentence_encoding import Encoder, add_up, hash_table
 from polysim.models.quantization import PackedTable
 from polysim.models.sentence.lexicon import Lexicon, join_tokens, token_hashes
 from polysim.tokenization.tokenizer import Tokenizer
@@ -22,9 +22,9 @@ class CompiledEncoder:
     ) -> None:
         self._table = table
         self._codes = np.array(table.codes)  # a copy can use huge memory pages, which a mapped file cannot
-        self._encoder = sentence_encoding.Encoder(
-            word_slots=sentence_encoding.hash_table(token_hashes(lexicon.words), 0),
-            ngram_slots=sentence_encoding.hash_table(np.array(lexicon.ngrams), len(lexicon.words)),
+        self._encoder = Encoder(
+            word_slots=hash_table(token_hashes(lexicon.words), 0),
+            ngram_slots=hash_table(np.array(lexicon.ngrams), len(lexicon.words)),
             steps=table.scales / table.unit,
             fingerprint_steps=fingerprint_scale / table.unit,
             least_fingerprint=least_fingerprint,
@@ -41,8 +41,7 @@ class CompiledEncoder:
                 tokens = tokenizer._finish(chain.from_iterable(token_lists))
                 units = np.frombuffer(join_tokens(tokens, "le"), "<u2")
                 lengths = np.array(list(map(len, token_lists)))
-                job = pool.submit(sentence_encoding.add_up, self._encoder, self._codes, units, lengths, sums[span])
-                jobs.append(job)
+                jobs.append(pool.submit(add_up, self._encoder, self._codes, units, lengths, sums[span]))
             for job in jobs:
                 job.result()
         sums *= self._table.unit

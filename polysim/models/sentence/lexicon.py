@@ -43,7 +43,10 @@ class Lexicon:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
     def spell_out(self, tokens: list[str]) -> Spelling:
-        """Find the rows of each token."""
+        """Find the rows of each token.
+
+        The n-gram rows of the unknown tokens are found together, appended, and then put in those tokens' places.
+        """
         word_rows = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
         unknown = np.flatnonzero(word_rows < 0)
         covered = np.ones(len(tokens))
@@ -53,7 +56,6 @@ class Lexicon:
         keys = windows([tokens[at] for at in unknown.tolist()])
         ngram_rows = self.ngram_rows(keys)
         covered[unknown] = np.minimum(ngram_rows.lengths / np.maximum(keys.lengths - 1, 1), 1)
-        # The unknown tokens' n-gram rows are appended, and then taken in place of those tokens' -1.
         order = np.arange(len(tokens))
         order[unknown] = len(tokens) + np.arange(len(unknown))
         return Spelling(Ragged.concatenate([rows, ngram_rows]).take(order), covered, unknown)
@@ -96,8 +98,10 @@ def token_hashes(tokens: list[str]) -> Ints:
 
 
 def windows(tokens: list[str]) -> Ragged:
-    """For each token, return a key of the four units that start at its leading space and at each of its units."""
-    # Keys run on into the next token, but no n-gram has a space inside it, so those units match nothing.
+    """For each token, return a key of the four units that start at its leading space and at each of its units.
+
+    Keys run on into the next token, but no n-gram has a space inside it, so those units match nothing.
+    """
     data = join_tokens(tokens, "be")
     keys = np.ndarray(len(data) // 2 - 3, ">u8", data, strides=2).astype(np.uint64)
     return Ragged(keys, np.flatnonzero(np.frombuffer(data, ">u2") == ord(" ")))

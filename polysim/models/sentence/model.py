@@ -30,8 +30,7 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 if TYPE_CHECKING:
     from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
-# After this many characters, the compiled encoder would have saved about the time that loading Numba takes.
-_COMPILE_AFTER = 5_000_000
+_COMPILE_AFTER = 5_000_000  # by this many characters, the kernel would have saved the time that loading Numba takes
 _FEWEST_FOR_KERNEL = 1000  # a call with fewer characters does not repay starting a thread
 _FINE_UNIT = 2.0**-20  # the rounding unit of fingerprints when the table is float32 and has no unit of its own
 _BATCH_TOKENS = 1 << 17  # bounds the working memory
@@ -231,8 +230,10 @@ class SentenceModel(Model):
         return sums
 
     def _fingerprints(self, tokens: list[str], shares: Floats) -> PackedTable:
-        """Make a pseudo-random row for each token, whose length is about its share of `unknown_length`."""
-        # Each 64-bit hash supplies 16 four-bit codes.
+        """Make a pseudo-random row for each token, whose length is about its share of `unknown_length`.
+
+        The token's hash is mixed with a counter, and each 64-bit result supplies 16 four-bit codes.
+        """
         counters = np.arange(1, 1 + math.ceil(self.table.shape[1] / 16), dtype=np.uint64)
         codes = mix(token_hashes(tokens)[:, None] + counters * GOLDEN).astype("<u8", copy=False).view(np.uint8)
         unit = self.table.unit if isinstance(self.table, PackedTable) else _FINE_UNIT

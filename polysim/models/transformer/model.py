@@ -81,11 +81,10 @@ class TransformerModel(Model):
             prompts: The prompts to change, or None to encode queries and documents like any other text.
         """
         other = copy.copy(self)
-        if prompts is None:
-            other.prompts = None
-        else:
+        if prompts is not None:
             prompts.check()
-            other.prompts = prompts.filled_from(self.prompts or default_prompts(self.name, self._network.prompts))
+            prompts = prompts.filled_from(self.prompts or default_prompts(self.name, self._network.prompts))
+        other.prompts = prompts
         return other
 
     def encode(self, texts: Iterable[Text]) -> Floats:
@@ -125,9 +124,9 @@ class TransformerModel(Model):
         return words, rows / max(1, sum(part.length for part in parts))
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        listed = _as_strings(texts)
+        listed, tokens = _as_strings(texts), self._tokens[None]
         with self._lock:
-            return np.array(self._tokens[None].known_shares(listed))
+            return np.array([1 - ids.count(tokens.unknown_id) / len(ids) if ids else 0.0 for ids in tokens.ids(listed)])
 
     def shares_space(self, a: Script, b: Script) -> bool:
         """Guess this from the vocabulary: a model that was trained on a language has whole pieces for it."""
@@ -163,14 +162,13 @@ class TransformerModel(Model):
         is_small = self._network.device.type == "cpu" and not tokens.is_static
         batch_tokens = _CPU_BATCH_TOKENS if is_small else _LARGE_BATCH_TOKENS
 
-        # Parts of like length go together, so that a batch needs little padding.
+        # Parts of similar length go together, so that a batch needs little padding. Each gains two special tokens.
         queue = [(row, part) for row, parts in enumerate(parts_of_texts) for part in parts]
         queue.sort(key=lambda item: -item[1].length)
         totals = [sum(part.length for part in parts) for parts in parts_of_texts]
         vectors = np.zeros((len(listed), self._network.get_embedding_dimension()), np.float32)
         start = 0
         while start < len(queue):
-            # Each part also gets a start and an end token.
             batch = queue[start : start + max(4, batch_tokens // (queue[start][1].length + 2))]
             encoded = self._run([part for _, part in batch], task, prompt)
             weights = np.array([part.length / totals[row] for row, part in batch])

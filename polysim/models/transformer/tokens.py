@@ -37,9 +37,9 @@ class TransformerTokens:
         if isinstance(tokenizer, tokenizers.Tokenizer):
             tokenizer.no_truncation()  # a static model can average any number of tokens
             self._tokenizer: Any = PreTrainedTokenizerFast(tokenizer_object=tokenizer)
-            self._unknown_id: Any = _unknown_id(tokenizer)
+            self.unknown_id: Any = _find_unknown_id(tokenizer)
         elif isinstance(tokenizer, PreTrainedTokenizerBase):
-            self._tokenizer, self._unknown_id = tokenizer, tokenizer.unk_token_id
+            self._tokenizer, self.unknown_id = tokenizer, tokenizer.unk_token_id
             if tokenizer.pad_token is None:  # as in GPT-2; padding is masked, so any token will do
                 tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
         else:
@@ -58,10 +58,6 @@ class TransformerTokens:
     def ids(self, texts: list[str]) -> list[list[int]]:
         """Return the token ids of each text, without special tokens such as [CLS] and [SEP]."""
         return self._tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"] if texts else []
-
-    def known_shares(self, texts: list[str]) -> list[float]:
-        """For each text, return the share of its tokens that are not the unknown token."""
-        return [1 - ids.count(self._unknown_id) / len(ids) if ids else 0.0 for ids in self.ids(texts)]
 
     def room_after(self, prompt: str, task: str | None) -> float:
         """How many tokens of a text the model reads after `prompt`: infinitely many if it is static.
@@ -84,7 +80,7 @@ class TransformerTokens:
     def cut(self, texts: list[str], room: float) -> list[list[Part]]:
         """Cut each text into parts of at most `room` tokens. A text with no known token has no parts."""
         return [
-            self._cut_to_fit(Part(text, len(ids)), room) if set(ids) - {self._unknown_id} else []
+            self._cut_to_fit(Part(text, len(ids)), room) if set(ids) - {self.unknown_id} else []
             for text, ids in zip(texts, self.ids(texts), strict=True)
         ]
 
@@ -153,7 +149,7 @@ def group_into_words(text: str, spans: list[Span]) -> list[list[int]]:
     return groups
 
 
-def _unknown_id(tokenizer: Any) -> int | None:
+def _find_unknown_id(tokenizer: Any) -> int | None:
     """Return the id of a static model's unknown token. A Unigram tokenizer shows it only in its JSON."""
     if hasattr(tokenizer.model, "unk_token"):
         return tokenizer.token_to_id(tokenizer.model.unk_token) if tokenizer.model.unk_token else None

@@ -201,7 +201,7 @@ class Estimator(ABC, Generic[Output]):
     def _known_ids(self, corpus: TokenIds) -> Ragged:
         return corpus.known_rows(self.vocabulary_)
 
-    def _learn(self, rows: Ragged) -> None:  # noqa: B027 (optional)
+    def _learn(self, rows: Ragged) -> None:
         """Learn whatever else `transform` needs, from the texts as ids in the vocabulary."""
 
     @abstractmethod

@@ -95,14 +95,13 @@ class WordModel(Model):
 
     @classmethod
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        settings = saved.settings
         tokenizer = restore_tokenizer(saved, tokenizer)
         words = WordVectors.from_saved(saved, tokenizer)
         output_weights = saved.array("output_weights", "float32", (None, None))
         if len(output_weights) and output_weights.shape[1] != words.vectors.shape[1]:
             raise DamageError("its output weights and its word vectors differ in size")
-        options, losses = get(settings, "options", dict), get(settings, "losses", list)
-        return cls(words, tokenizer, options, losses, output_weights, get_choice(settings, "pooling", POOLINGS))
+        options, losses = get(saved.settings, "options", dict), get(saved.settings, "losses", list)
+        return cls(words, tokenizer, options, losses, output_weights, get_choice(saved.settings, "pooling", POOLINGS))
 
     def to_saved(self) -> Saved:
         saved = Saved(self.kind, {"options": self.options, "pooling": self.pooling, "losses": self.losses})

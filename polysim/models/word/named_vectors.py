@@ -160,13 +160,11 @@ class NamedVectors:
         check_count("restrict_vocab", 1 if restrict_vocab is None else restrict_vocab)
         if isinstance(positives, str) or isinstance(negatives, str):
             raise PolysimError("most_similar_each takes a list of queries. For one, use most_similar.")
-        pluses = [_weighted(terms, 1) for terms in positives]
-        minuses = [[] for _ in pluses] if negatives is None else [_weighted(terms, -1) for terms in negatives]
-        if len(pluses) != len(minuses):
-            raise PolysimError(
-                f"There are {len(pluses)} positives and {len(minuses)} negatives. Give one for each query."
-            )
-        queries = [plus + minus for plus, minus in zip(pluses, minuses, strict=True)]
+        added = [_weighted(terms, 1) for terms in positives]
+        taken = [[] for _ in added] if negatives is None else [_weighted(terms, -1) for terms in negatives]
+        if len(added) != len(taken):
+            raise PolysimError(f"There are {len(added)} positives and {len(taken)} negatives. Give one for each query.")
+        queries = [plus + minus for plus, minus in zip(added, taken, strict=True)]
         if not all(queries):
             raise PolysimError("most_similar needs at least one word or vector.")
 

@@ -42,6 +42,11 @@ class Ngrams:
         return Ragged.concatenate([self._keys(words[start : start + _WORDS_AT_A_TIME]) for start in starts])
 
     def _keys(self, words: list[str]) -> Ragged:
+        """Hash the n-grams of all the words at once, growing the n-gram at every position by one character a round.
+
+        Entry [i, extra] of `keys` and `wanted` is for the n-gram of 1 + extra characters that starts at character i.
+        As in fastText, its end-of-line token </s> has no n-grams.
+        """
         wrapped = [f"<{word if self.buckets else to_jamo(word)}>" for word in words]
         joined = "".join(wrapped)
         lengths = np.array(list(map(len, wrapped)))
@@ -55,7 +60,6 @@ class Ngrams:
         ends = lengths.cumsum()
         remaining = ends.repeat(lengths) - np.arange(len(codes))
 
-        # Entry [i, extra] is for the n-gram of 1 + extra characters that starts at character i.
         longest = min(self.max_n, int(lengths.max()))
         keys, wanted = np.zeros((len(codes), longest), np.uint32), np.zeros((len(codes), longest), bool)
         hashes, width = np.full(len(codes), _FNV_START), np.zeros(len(codes), np.int64)
@@ -69,7 +73,6 @@ class Ngrams:
             wanted[:starts, extra] = (width >= self.min_n) & (width <= self.max_n) & (remaining[:starts] > extra)
         wanted[ends - 1, :1] = wanted[ends - lengths, :1] = False  # a bracket alone is not an n-gram
         if self.buckets:
-            # fastText gives its end-of-line token no n-grams.
             wanted &= np.array([word != "</s>" for word in words]).repeat(lengths)[:, None]
         values = keys[wanted].astype(np.int64) % (self.buckets or 1 << 32)
         return Ragged.from_lengths(values, np.add.reduceat(wanted.sum(axis=1), ends - lengths))
@@ -97,7 +100,7 @@ class Subwords:
         return not self.ngrams.buckets
 
     def compose(self, words: list[str]) -> tuple[Floats, Floats]:
-        """Return the mean of each word's n-gram vectors, counting an unknown one as zero, and the share of known ones."""
+        """Return the mean of each word's n-gram vectors, with zero for an unknown one, and the share that is known."""
         sums, known, lengths = self.sums(words)
         vectors = sums / np.maximum(lengths, 1).astype(np.float32)[:, None]
         if self.centre is not None:
@@ -107,9 +110,8 @@ class Subwords:
     def sums(self, words: list[str]) -> tuple[Floats, Ints, Ints]:
         """For each word, return the sum of its known n-grams' vectors, how many are known, and how many it has."""
         keys = self.ngrams.keys(words)
-        if not len(self.keys):
-            places = np.full(len(keys.values), -1)
-        else:
+        places = np.full(len(keys.values), -1)
+        if len(self.keys):
             places = np.minimum(self.keys.searchsorted(keys.values), len(self.keys) - 1)
             places[self.keys[places] != keys.values] = -1
         rows = Ragged(places, keys.offsets).drop_negative()
