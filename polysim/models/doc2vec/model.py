@@ -128,7 +128,7 @@ class DocumentModel(Model):
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         # The inference kernels check no bounds, so every option and shape that they use is checked here.
         options = get(saved.settings, "options", dict)
-        method = get_choice(options, "method", ("pv-dm", "pv-dbow"))
+        get_choice(options, "method", ("pv-dm", "pv-dbow"))
         negative = get_count(options, "negative", 0, 10_000)
         has_tree = bool(get(options, "hs"))
         get_count(options, "window", 1, 100_000)
@@ -144,7 +144,7 @@ class DocumentModel(Model):
         size = outputs.shape[1]
         if not size or not (negative or has_tree):
             raise DamageError("it has no output weights")
-        has_word_vectors = method == "pv-dm" or get(options, "dbow_words")
+        has_word_vectors = options.get("dbow_words", True)  # pv-dm has no such option
         saved.array("vectors", "float32", (len(vocabulary), size if has_word_vectors else 0))
         documents = NamedVectors(ids, saved.array("document_vectors", "float32", (len(ids), size)))
         return cls(documents, vocabulary, tokenizer, options, get(saved.settings, "losses", list), outputs)
