@@ -45,15 +45,7 @@ def run(options: Namespace) -> None:
         if not len(names) == len(set(filter(None, names))) == len(models):
             raise PolysimError(f"--languages must give {len(models)} different names, one for each -m.")
         models = dict(zip(names, models, strict=True))
-    model = align(
-        models,
-        options.dictionaries,
-        refine=options.refine,
-        seed=options.seed,
-        columns=options.columns,
-        labels=options.labels,
-        encoding=options.encoding,
-        header=options.header,
-    )
+    chosen = {name: getattr(options, name) for name in ("refine", "seed", "columns", "labels", "encoding", "header")}
+    model = align(models, options.dictionaries, **chosen)
     model.save(options.output)
     print_records([{"language": name, **report} for name, report in model.reports.items()], options.json)

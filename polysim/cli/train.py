@@ -13,6 +13,8 @@ from polysim.training.method_table import METHODS
 from polysim.training.options import Options, declared, every_option
 from polysim.training.train import train
 
+_PASSED_ON = ("method", "tokenizer", "columns", "encoding", "header", "tags", "cache", "checkpoint_every", "resume")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=arguments.READABLE)
@@ -56,22 +58,9 @@ def run(options: Namespace) -> None:
         persistence.check_destination(options.output)  # A bad folder is reported before hours of training.
     if options.cache and options.cache.resolve().is_relative_to(options.output.resolve()):
         raise PolysimError("The cache holds all of your text, and a model's folder gets passed on. Put it elsewhere.")
-    model = train(
-        options.files,
-        options.method,
-        tokenizer=options.tokenizer,
-        columns=options.columns,
-        encoding=options.encoding,
-        header=options.header,
-        tags=options.tags,
-        cache=options.cache,
-        checkpoint=checkpoint,
-        checkpoint_every=options.checkpoint_every,
-        resume=options.resume,
-        distributed=distributed,
-        progress=not options.quiet,
-        **{name: getattr(options, name) for name in every_option() if getattr(options, name) is not None},
-    )
+    chosen = {name: getattr(options, name) for name in _PASSED_ON}
+    chosen |= {name: getattr(options, name) for name in every_option() if getattr(options, name) is not None}
+    model = train(options.files, checkpoint=checkpoint, distributed=distributed, progress=not options.quiet, **chosen)
     if saves:
         model.save(options.output)
         persistence.discard_checkpoint(checkpoint)

@@ -1,6 +1,6 @@
 """LSA and PPMI word vectors: a sparse matrix of counts, reduced by scikit-learn's randomized SVD.
 
-Most of the SVD's time goes into products of the sparse matrix with dense ones. Those run on all cores or on a GPU.
+With many cells, most of the time goes into products of that matrix with dense ones. Those run on all cores or a GPU.
 """
 
 from collections.abc import Callable
