@@ -18,8 +18,8 @@ def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
         tokenizer: A name, a name with options (`"ngram:max_n=3"`), a function from a text to a list of tokens, or
             a Tokenizer whose steps are to be changed.
         **options: Every tokenizer takes `normalize` (NFKC), `casefold` and `drop_punctuation`, which are true by
-            default, and `stop_words`: True, language codes such as "en ja", a file or a list of words. Other
-            options go to the named plugin.
+            default, `fold_spellings` (café is cafe, and 三百円 is 300円), which is false, and `stop_words`: True,
+            language codes such as "en ja", a file or a list of words. Other options go to the named plugin.
 
     Returns:
         The tokenizer. Call it with a text, or give many to its `batch`.

@@ -45,9 +45,10 @@ class TokenizerSteps(Protocol):
     def plugin(self) -> Split: ...
     @property
     def splits_on_whitespace(self) -> bool: ...
+    @property
+    def _plugin_splits_on_whitespace(self) -> bool: ...
     def _prepare(self, texts: list[str]) -> list[str]: ...
     def _run_plugin(self, texts: list[str]) -> list[list[str]]: ...
-    def _split(self, texts: list[str]) -> list[list[str]]: ...
     def _finish(self, tokens: Iterable[str]) -> list[str]: ...
     def _blaming_plugin(self) -> AbstractContextManager[None]: ...
 
@@ -67,6 +68,8 @@ class IdEncoder:
         self._tokenizer = tokenizer
         self._find_spans = getattr(tokenizer.plugin, "spans", None)
         self._part_numbering = part_numbering
+        # Preparing only the new parts of a text is faster, but wrong if a step looks across spaces, as folding does.
+        self._prepares_parts = tokenizer.splits_on_whitespace
         self._ids: dict[str, int] = defaultdict(count().__next__)
         self._clear_caches()
 
@@ -87,9 +90,11 @@ class IdEncoder:
         texts = [text for text in batch if isinstance(text, str)]
         if not texts:
             return self._encode_token_lists(batch)
-        if not self._tokenizer.splits_on_whitespace:
+        if not self._prepares_parts:
+            texts = self._tokenizer._prepare(texts)
+        if not self._tokenizer._plugin_splits_on_whitespace:
             return self._encode_plainly(texts)
-        if len(texts[0]) > _BATCH_SIZE:  # such a text is alone in its batch, and its words might not fit in memory
+        if len(texts) == 1 and len(texts[0]) > _BATCH_SIZE:  # the words of such a text might not fit in memory
             values = np.concatenate([self._encode_by_parts([piece[0]]).values for piece in _SLICE.finditer(texts[0])])
             return Ragged.from_lengths(values, [len(values)])
         return self._encode_by_parts(texts)
@@ -102,8 +107,11 @@ class IdEncoder:
         ids = np.fromiter(map(self._ids.__getitem__, tokens), np.int32, len(tokens))
         return Ragged.from_lengths(ids, list(map(len, batch)))
 
+    def _prepare_parts(self, texts: list[str]) -> list[str]:
+        return self._tokenizer._prepare(texts) if self._prepares_parts else texts
+
     def _encode_plainly(self, texts: list[str]) -> Ragged:
-        rows = self._tokenizer._split(texts)
+        rows = self._tokenizer._run_plugin(self._prepare_parts(texts))
         return self._look_up(list(chain.from_iterable(rows)), list(map(len, rows)))
 
     def _encode_by_parts(self, texts: list[str]) -> Ragged:
@@ -120,7 +128,7 @@ class IdEncoder:
         """Join the texts, cut them into spans, and encode only the spans that are new."""
         if sum(map(len, texts)) < LARGE_BATCH:
             return self._encode_plainly(texts)
-        texts = self._tokenizer._prepare(texts)
+        texts = self._prepare_parts(texts)
         text = "\n".join([*texts, ""])
         codes = code_points(text)
         with self._tokenizer._blaming_plugin():

@@ -80,7 +80,7 @@ def _checked_record(saved: Saved) -> dict[str, Any]:
         get(record, name, str, type(None))
     for name in ("options", "steps", "probes"):
         get(record, name, dict)
-    steps = record["steps"]
+    steps = {"fold_spellings": False} | record["steps"]  # 0.1.0 did not have this step
     check_names(steps, STEP_NAMES)
     for name in steps:
         if name == "stop_words":
@@ -105,7 +105,8 @@ def _restore_state(tokenizer: Tokenizer, state: object) -> None:
 
 def _probe(tokenizer: Tokenizer, text: str) -> list[str] | None:
     try:
-        return tokenizer(text)
+        # The probes are about the plugin, and compiling the folding rules of every script would slow each load.
+        return get_tokenizer(tokenizer, fold_spellings=False)(text)
     except PolysimError:  # a tokenizer for one format may refuse ordinary sentences
         return None
 
@@ -122,6 +123,8 @@ def _explain_absence(record: dict[str, Any], error: PolysimError) -> str:
 
 def _compare(tokenizer: Tokenizer, record: dict[str, Any]) -> None:
     """Warn if the tokenizer splits the probes otherwise than the saved one did, or has another version."""
+    if tokenizer.steps.fold_spellings != (folded := record["steps"].get("fold_spellings", False)):
+        notify(f"This model was trained with fold_spellings={folded}. Give its tokenizer that option too.")
     for text, then in record["probes"].items():
         # Only polysim's own probes are run, since one that a stranger wrote could be made to take all memory.
         if text in _PROBES and (now := _probe(tokenizer, text)) != then:

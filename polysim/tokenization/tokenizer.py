@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from polysim._utils import unicode
 from polysim.errors import PolysimError, check_choice, excerpt
+from polysim.tokenization.folding import fold_texts, fold_words
 from polysim.tokenization.hooks import Split
 from polysim.tokenization.id_encoder import LARGE_BATCH, tokenize_through_ids
 from polysim.tokenization.inputs import as_many, list_texts
@@ -23,6 +24,7 @@ class Steps:
     casefold: bool = True
     drop_punctuation: bool = True
     stop_words: Sequence[str] = ()
+    fold_spellings: bool = False
 
 
 STEP_NAMES = tuple(step.name for step in fields(Steps))
@@ -110,6 +112,10 @@ class Tokenizer:
             >>> polysim.get_tokenizer("ngram").splits_on_whitespace
             True
         """
+        return self._plugin_splits_on_whitespace and not self.steps.fold_spellings  # some spellings span a space
+
+    @property
+    def _plugin_splits_on_whitespace(self) -> bool:
         return bool(getattr(self.plugin, "splits_on_whitespace", False))
 
     @property
@@ -172,7 +178,7 @@ class Tokenizer:
             [['good', 'morning'], ['학교에', '갑니다']]
         """
         listed = list_texts(texts)
-        if self.splits_on_whitespace and sum(map(len, listed)) >= LARGE_BATCH:
+        if self._plugin_splits_on_whitespace and sum(map(len, listed)) >= LARGE_BATCH:
             return tokenize_through_ids(self, listed)
         return [list(filter(None, self._finish(row))) for row in self._split(listed)]
 
@@ -204,7 +210,14 @@ class Tokenizer:
 
     def _finish(self, tokens: Iterable[str]) -> list[str]:
         """Apply the steps after the plugin. A dropped token becomes "", so that the others keep their positions."""
-        finished = list(tokens) if self._sees == "folded" else self._fold_all(list(tokens))
+        finished = list(tokens)
+        if self._sees == "raw":
+            finished = self._fold_all(finished)
+        else:
+            if self._sees == "cased":
+                finished = self._normalize(finished)
+            if self.steps.fold_spellings:
+                finished = fold_words(finished)
         if self.steps.drop_punctuation:
             is_punctuation = unicode.is_punctuation
             finished = [token if token.isalnum() or not is_punctuation(token) else "" for token in finished]
@@ -212,8 +225,15 @@ class Tokenizer:
             finished = ["" if token in self._stop_words else token for token in finished]
         return finished
 
-    def _fold_all(self, texts: list[str], keep_case: bool = False) -> list[str]:
-        """Apply the steps that make equivalent spellings equal, to whole texts or to single tokens."""
+    def _fold_all(self, words: list[str]) -> list[str]:
+        """Apply every step that makes equivalent spellings equal, to words that are not to be split."""
+        words = self._normalize(words)
+        if self.steps.fold_spellings and words:
+            words = fold_words([word.strip(" ") for word in fold_texts(words, not self.steps.casefold)])
+        return words
+
+    def _normalize(self, texts: list[str], keep_case: bool = False) -> list[str]:
+        """Apply NFKC and fold case, as far as the steps say."""
         if self.steps.normalize:
             texts = unicode.normalize_all(texts)
         if self.steps.casefold and not keep_case:
@@ -222,7 +242,11 @@ class Tokenizer:
 
     def _prepare(self, texts: list[str]) -> list[str]:
         """Fold texts as far as the plugin's `sees` allows. `_finish` does the rest to its tokens."""
-        return texts if self._sees == "raw" else self._fold_all(texts, keep_case=self._sees == "cased")
+        if self._sees == "raw":
+            return texts
+        is_cased = self._sees == "cased" or not self.steps.casefold
+        texts = self._normalize(texts, keep_case=is_cased)
+        return fold_texts(texts, is_cased) if self.steps.fold_spellings else texts
 
     @contextmanager
     def _blaming_plugin(self) -> Iterator[None]:

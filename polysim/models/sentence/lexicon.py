@@ -26,6 +26,7 @@ class Spelling(NamedTuple):
     rows: Ragged  # the table rows of each token
     covered: Floats  # the share of each token that its rows stand for
     unknown: Ints  # the positions of the tokens that have no row of their own
+    weights: Floats | None = None  # the weight of each of `rows`, unless all are 1
 
 
 @dataclass(eq=False)
@@ -42,12 +43,16 @@ class Lexicon:
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
+    def word_rows(self, tokens: list[str]) -> Ints:
+        """Return each token's own row, or -1."""
+        return np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
+
     def spell_out(self, tokens: list[str]) -> Spelling:
         """Find the rows of each token.
 
         The n-gram rows of the unknown tokens are found together, appended, and then put in those tokens' places.
         """
-        word_rows = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int64, len(tokens))
+        word_rows = self.word_rows(tokens)
         unknown = np.flatnonzero(word_rows < 0)
         covered = np.ones(len(tokens))
         rows = Ragged.one_each(word_rows)

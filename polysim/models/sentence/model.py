@@ -17,7 +17,8 @@ from polysim.languages import Script, link_name
 from polysim.models.base import Model
 from polysim.models.pooling import Table, damp_repeats, gather, weighted_sums
 from polysim.models.quantization import PackedTable
-from polysim.models.sentence.lexicon import Lexicon, token_hashes
+from polysim.models.sentence.letters import Letters
+from polysim.models.sentence.lexicon import Lexicon, Spelling, token_hashes
 from polysim.models.sentence.scorer import Scorer
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
@@ -56,6 +57,7 @@ class SentenceModel(Model):
         losses: The mean loss of each epoch.
         translation_cosines: The usual cosine of a text and its translation, for each measured pair of scripts.
         scorer: The network behind the metrics "meaning" and "same", if the model was trained on labels or ratings.
+        letters: The n-grams by which it reads names and typos, if it was taught names. Their rows end `table`.
         folds_words: False, since `compose` tokenizes, and so normalises, the words that it is given.
 
     Example:
@@ -77,6 +79,7 @@ class SentenceModel(Model):
     losses: list[float]
     translation_cosines: dict[str, float] = field(default_factory=dict)
     scorer: Scorer | None = None
+    letters: Letters | None = field(default=None, kw_only=True)
     _characters_seen: int = field(default=0, init=False)
 
     def __repr__(self) -> str:
@@ -130,7 +133,7 @@ class SentenceModel(Model):
             [1.0, 0.0]
         """
         corpus = self.token_ids(texts)
-        return corpus.mean_of(self.lexicon.spell_out(corpus.tokens).covered)
+        return corpus.mean_of(self._spell_out(corpus.tokens).covered)
 
     @cached_property
     def words(self) -> WordVectors:
@@ -178,17 +181,19 @@ class SentenceModel(Model):
         settings = saved.settings
         tokenizer = restore_tokenizer(saved, tokenizer)
         lexicon = Lexicon(get_list(saved.strings, "words", str), saved.array("ngrams", "uint64", (None,)))
+        letters = Letters.from_saved(saved, lexicon) if "letters" in saved.arrays else None
+        rows = len(letters.votes if letters else lexicon)
         table: Table
         if "codes" in saved.arrays:
             table = PackedTable(
-                saved.array("codes", "uint8", (len(lexicon), None)),
-                saved.array("scales", "float32", (len(lexicon),)),
+                saved.array("codes", "uint8", (rows, None)),
+                saved.array("scales", "float32", (rows,)),
                 float(saved.array("unit", "float64", (1,))[0]),
             )
             if not 0 < table.unit < math.inf:
                 raise DamageError("the unit of its table is out of range")
         else:
-            table = saved.array("vectors", "float32", (len(lexicon), None))
+            table = saved.array("vectors", "float32", (rows, None))
         if not table.shape[1]:
             raise DamageError("its table is empty")
         length = get_number(settings, "unknown_length", 0, math.inf)
@@ -197,7 +202,7 @@ class SentenceModel(Model):
         cosines = {link: get(measured, link, int, float) for link in measured}
         options, losses = get(settings, "options", dict), get(settings, "losses", list)
         scorer = Scorer.from_saved(saved.part("scorer"), table.shape[1]) if "parts" in settings else None
-        return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines, scorer)
+        return cls(lexicon, table, tokenizer, length, linked, options, losses, cosines, scorer, letters=letters)
 
     def to_saved(self) -> Saved:
         names = ("options", "unknown_length", "linked_scripts", "translation_cosines", "losses")
@@ -207,9 +212,13 @@ class SentenceModel(Model):
         else:
             saved.arrays = {"vectors": self.table}
         saved.arrays["ngrams"] = self.lexicon.ngrams
+        saved.arrays |= self.letters.to_arrays() if self.letters else {}
         if self.scorer:
             saved.add_part("scorer", self.scorer.to_saved())
         return with_tokenizer(saved, self.tokenizer)
+
+    def _spell_out(self, tokens: list[str]) -> Spelling:
+        return self.letters.spell_out(self.lexicon, tokens) if self.letters else self.lexicon.spell_out(tokens)
 
     def _sum(self, tokens: list[str], texts: Ragged, weights: Floats) -> Floats:
         """Return each text's weighted sum of token vectors.
@@ -217,8 +226,12 @@ class SentenceModel(Model):
         `texts` holds positions in `tokens`, and `weights` has an entry for each of those positions. The kernel in
         `kernels/sentence_encoding.py` computes the same, so a change here needs the same change there.
         """
-        rows, covered, unknown = self.lexicon.spell_out(tokens)
-        sums = weighted_sums(self.table, texts.expand(rows), weights.repeat(rows.lengths[texts.values]))
+        rows, covered, unknown, row_weights = self._spell_out(tokens)
+        terms = texts.expand(Ragged(np.arange(len(rows.values)), rows.offsets))
+        term_weights = weights.repeat(rows.lengths[texts.values])
+        if row_weights is not None:
+            term_weights *= row_weights.take(terms.values)
+        sums = weighted_sums(self.table, Ragged(rows.values.take(terms.values), terms.offsets), term_weights)
         if len(unknown):
             shares = np.maximum(1 - covered[unknown], _LEAST_FINGERPRINT)
             fingerprints = self._fingerprints([tokens[at] for at in unknown.tolist()], shares)
@@ -257,4 +270,5 @@ class SentenceModel(Model):
         from polysim.models.sentence.compiled_encoder import CompiledEncoder
 
         assert isinstance(self.table, PackedTable)
-        return CompiledEncoder(self.lexicon, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)
+        letters = self.letters or Letters.none(len(self.lexicon))
+        return CompiledEncoder(self.lexicon, letters, self.table, self._fingerprint_scale, _LEAST_FINGERPRINT)

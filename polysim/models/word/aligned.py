@@ -166,8 +166,8 @@ class AlignedModel(Model):
         return a == b or {a, b} <= set(self.scripts.values())
 
     def fitted_tokenizer(self) -> Tokenizer:
-        # Each language's own tokenizer has already dropped its punctuation and stop words.
-        steps = replace(self._first_space.tokenizer.steps, drop_punctuation=False, stop_words=())
+        # Each language's own tokenizer has already dropped its punctuation and stop words, and folded spellings.
+        steps = replace(self._first_space.tokenizer.steps, drop_punctuation=False, stop_words=(), fold_spellings=False)
         return Tokenizer(self.tokens, steps=steps)
 
     def to_saved(self) -> Saved:
