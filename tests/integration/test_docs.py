@@ -102,6 +102,14 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def test_the_architecture_names_real_paths_and_every_package():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"(?<!a new file, )`([\w/]+(?:/|\.pyi?))`", text)
+    assert [path for path in paths if not (ROOT / "polysim" / path).exists() and not (ROOT / path).exists()] == []
+    packages = [f"{file.parent.name}/" for file in ROOT.glob("polysim/*/__init__.py")]
+    assert [package for package in packages if package not in paths] == []
+
+
 def test_every_public_name_is_documented():
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in polysim.__all__ if not re.search(rf"`{name}\b", reference)] == []
