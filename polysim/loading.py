@@ -11,7 +11,7 @@ from polysim._utils.types import StrPath
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError
 from polysim.models.base import Model
-from polysim.models.registry import model_from_saved as model_from_saved
+from polysim.models.registry import model_from_saved
 from polysim.models.transformer.model import PREFIX, TransformerModel
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.tokenization.tokenizer import TokenizerLike

@@ -121,4 +121,4 @@ def words_of(model: "Model", language: str | None = None) -> "WordVectors":
         model = model.space(language)
     if not hasattr(model, "words"):
         raise PolysimError(f"A {model.kind} model has no word vectors. Use builtin, or train one with skipgram.")
-    return model.words  # type: ignore[no-any-return]
+    return model.words

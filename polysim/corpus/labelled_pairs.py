@@ -10,7 +10,7 @@ from polysim.corpus.pair_layout import Column, Layout, LayoutFinder
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.io.read_options import ReadOptions
-from polysim.io.records import _whole_rows
+from polysim.io.records import checked_rows
 from polysim.io.tables import open_table
 
 
@@ -36,7 +36,7 @@ def read_examples_from_file(
 ) -> list[Example]:
     """The pairs of a file or, if most rows have only one text, its texts."""
     table = open_table(path, read_options, columns)
-    rows = list(_whole_rows(table))
+    rows = list(checked_rows(table))
     names = table.names
     for _, cells in rows:
         cells.extend([""] * (len(names) - len(cells)))  # JSON Lines may have a new key in a late row

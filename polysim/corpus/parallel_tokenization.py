@@ -44,15 +44,15 @@ class Segment(NamedTuple):
 
 @dataclass
 class SegmentTokenizer:
-    """Makes the segments of one process, and starts its ids anew once it has more than `most_tokens` of them."""
+    """Makes the segments of one process, and starts its ids anew once it has more than `max_tokens` of them."""
 
     tokenizer: Tokenizer
     numbering: Callable[[], PartNumbering]
-    most_tokens: int
+    max_tokens: int
     _encoder: IdEncoder | None = None
 
     def tokenize(self, group: list[list[Text]]) -> Segment:
-        if self._encoder is None or len(self._encoder) > self.most_tokens:
+        if self._encoder is None or len(self._encoder) > self.max_tokens:
             self._encoder = IdEncoder(self.tokenizer, self.numbering)
         known = len(self._encoder)
         rows = self._encoder.encode(group)

@@ -41,7 +41,7 @@ def sparse_arrays(matrix: csr_array) -> dict[str, Any]:
     return {part: getattr(matrix, part) for part in _CSR_PARTS}
 
 
-def checked_sparse(saved: Saved, shape: tuple[int, int]) -> csr_array:
+def load_sparse(saved: Saved, shape: tuple[int, int]) -> csr_array:
     """The matrix that `sparse_arrays` saved. SciPy's loops trust their indices, so these are checked first."""
     data = saved.array("data", "float32", (None,))
     indices = saved.array("indices", ("int32", "int64"), (len(data),))

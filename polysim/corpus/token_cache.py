@@ -33,10 +33,10 @@ def write_segments(segments: Iterable[Segment], file: IO[bytes], advance: Callab
 
 
 class TokenCache:
-    """Reads what `write_segments` wrote. At most about `most_tokens` are counted at a time."""
+    """Reads what `write_segments` wrote. At most about `max_tokens` are counted at a time."""
 
-    def __init__(self, file: IO[bytes], name: str, most_tokens: int) -> None:
-        self._file, self._name, self._most_tokens = file, name, most_tokens
+    def __init__(self, file: IO[bytes], name: str, max_tokens: int) -> None:
+        self._file, self._name, self._most_tokens = file, name, max_tokens
         self.texts = self.words = self._listed_tokens = 0
         for _, _, texts, words, new_tokens in self._heads(skip_rows=True):
             self.texts += texts

@@ -67,9 +67,10 @@ def evaluate(
     if task == "retrieval":
         from polysim.evaluation.retrieval import evaluate_retrieval
 
-        if not isinstance(file, tuple | list) or len(file) != 2 or columns:
-            raise PolysimError("retrieval takes two files, a corpus and its queries, and finds their columns itself.")
-        return evaluate_retrieval(as_path(file[0]), as_path(file[1]), model or "hybrid", tokenizer, read_options, k)
+        if not isinstance(file, tuple | list) or len(file) != 2 or len(columns) > 1:
+            raise PolysimError("retrieval takes two files, a corpus and its queries, and at most one column of texts.")
+        corpus, queries, column = as_path(file[0]), as_path(file[1]), columns[0] if columns else None
+        return evaluate_retrieval(corpus, queries, model or "hybrid", tokenizer, column, read_options, k)
     file, model = as_path(file), model or "builtin"
     if task == "analogies":
         questions = read_analogies(file, read_options)

@@ -22,6 +22,7 @@ def evaluate_retrieval(
     queries_file: Path,
     model: ModelLike,
     tokenizer: TokenizerLike | None,
+    column: str | int | None,
     read_options: ReadOptions,
     k: int,
 ) -> Evaluation:
@@ -29,7 +30,7 @@ def evaluate_retrieval(
 
     Both files have an id and a text in each row. A query that is repeated has several relevant texts.
     """
-    corpus, queries = (read_collection(file, read_options=read_options) for file in (corpus_file, queries_file))
+    corpus, queries = (read_collection(file, column, read_options=read_options) for file in (corpus_file, queries_file))
     ids = _ids(corpus, _ID_NAMES[::-1])
     relevant: dict[str, set[str]] = {}
     known = set(ids)

@@ -100,13 +100,6 @@ def open_binary(path: Path, buffer_bytes: int = _BUFFER_BYTES) -> Iterator["io.B
         raise PolysimError(f"Cannot read {path}: {cause}. Check that it is whole and readable.") from error
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Call `decoding.read_lines`, which cannot be imported at the top because that module imports this one."""
-    from polysim.io import decoding
-
-    return decoding.read_lines(path)
-
-
 def _list_folder(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise PolysimError(f"Cannot read {error.filename}: {error.strerror}. Check that it is readable.")

@@ -96,7 +96,7 @@ def table_records(table: Table, text_at: int, id_at: int | None, name_file: bool
     """Yield a record for each row, with the text and the id from the columns at these positions."""
     prefix = f"{table.path}:" if name_file else ""
     used = {table.names[at] for at in (text_at, id_at) if at is not None}
-    for line, cells in _whole_rows(table, [text_at]):
+    for line, cells in checked_rows(table, [text_at]):
         # A row with an empty id gets FILE:LINE, because a bare line number might be another row's id.
         name = f"{prefix}{line}" if id_at is None else cells[id_at] or f"{table.path}:{line}"
         others = {column: cell or "" for column, cell in zip(table.names, cells, strict=False) if column not in used}
@@ -110,7 +110,7 @@ def read_tagged(
     table = open_table(path, read_options, [*tag_columns, *([] if column is None else [column])])
     tags_at = [table.find_column(name) for name in tag_columns]
     text_at = text_column(table) if column is None else table.find_column(column)
-    for _, cells in _whole_rows(table, [text_at]):
+    for _, cells in checked_rows(table, [text_at]):
         yield cells[text_at], [cells[at] for at in tags_at if cells[at]]
 
 
@@ -134,7 +134,7 @@ def _table_pairs(table: Table, scored: bool, columns: Sequence[str | int]) -> It
             f"Each row of {path} must have {wanted}, separated by tabs (or by commas in a .csv file), but line "
             f"{table.sample[0].line} is {excerpt(' | '.join(table.sample[0].cells), 80)}."
         )
-    for line, cells in _whole_rows(table, chosen[:2]):
+    for line, cells in checked_rows(table, chosen[:2]):
         score = parse_number(cells[chosen[2]]) if scored else None
         if scored and score is None:
             raise PolysimError(
@@ -149,7 +149,7 @@ def read_examples(
     """Yield the line and the texts of each row, for training: one text, or two or more that mean the same."""
     table = open_table(path, read_options, columns)
     chosen = [table.find_column(column) for column in columns] or example_columns(table)
-    for line, cells in _whole_rows(table, chosen[:1]):
+    for line, cells in checked_rows(table, chosen[:1]):
         yield line, [cells[at] or "" for at in chosen]
 
 
@@ -165,7 +165,7 @@ def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator
         raise PolysimError(f"{path} is empty. Give a file with one text on each line.")
 
 
-def _whole_rows(table: Table, text_columns: Sequence[int] = ()) -> Iterator[tuple[int, list[str]]]:
+def checked_rows(table: Table, text_columns: Sequence[int] = ()) -> Iterator[tuple[int, list[str]]]:
     """Yield each row's line and cells, checking that the row fits the table and has a text in `text_columns`."""
     lacking: dict[int, list[int]] = {}
     for line, cells, values in table.rows:

@@ -14,6 +14,8 @@ from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from polysim.models.word.word_vectors import WordVectors
+
 
 class Model(ABC):
     """Turns texts into vectors.
@@ -37,6 +39,11 @@ class Model(ABC):
     ignores_unknown_tokens: ClassVar[bool] = True
     options: dict[str, Any]
     losses: list[float]
+
+    if TYPE_CHECKING:
+        # Only models with word vectors define this. It is declared here since `load` may return any kind of model.
+        @property
+        def words(self) -> "WordVectors": ...
 
     @abstractmethod
     def encode(self, texts: Iterable[Text]) -> "Floats | csr_array":

@@ -87,6 +87,6 @@ class DenseVectors:
             raise DamageError("it names an unknown script")
         if "vectors" in saved.arrays:
             return cls(saved.array("vectors", "float32", (len(scripts), None)), scripts)
-        from polysim.corpus.sparse_counts import checked_sparse
+        from polysim.corpus.sparse_counts import load_sparse
 
-        return cls(checked_sparse(saved, (len(scripts), get_count(saved.settings, "columns"))), scripts)
+        return cls(load_sparse(saved, (len(scripts), get_count(saved.settings, "columns"))), scripts)

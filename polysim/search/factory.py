@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from polysim.errors import DamageError, PolysimError
-from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, model_from_saved, resolve
+from polysim.loading import FITTED_ON_THE_SPOT, ModelLike, resolve
 from polysim.models.base import Model
+from polysim.models.registry import model_from_saved
 from polysim.models.transformer.model import PREFIX, TransformerModel
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.persistence import Saved

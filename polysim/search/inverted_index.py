@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from polysim._utils.types import Floats, Ints
-from polysim.corpus.sparse_counts import checked_sparse, count_by_token, count_tokens, sparse_arrays
+from polysim.corpus.sparse_counts import count_by_token, count_tokens, load_sparse, sparse_arrays
 from polysim.corpus.token_ids import TokenIds
 from polysim.models.vectorizers.bag_of_words import inverse_frequencies
 from polysim.persistence import Saved
@@ -91,7 +91,7 @@ class Postings:
     def from_saved(cls, saved: Saved) -> Self:
         tokens = get_list(saved.strings, "tokens", str)
         lengths = saved.array("lengths", ("int32", "int64"), (None,))
-        return cls(tokens, checked_sparse(saved, (len(tokens), len(lengths))), lengths)
+        return cls(tokens, load_sparse(saved, (len(tokens), len(lengths))), lengths)
 
     @cached_property
     def _index(self) -> dict[str, int]:

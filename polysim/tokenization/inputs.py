@@ -15,9 +15,14 @@ Item = TypeVar("Item")
 
 
 def is_table(given: object) -> bool:
-    """Whether something has columns: a data frame, an Arrow table, a dict, or an array of two or more dimensions."""
+    """Whether something has columns: a data frame, an Arrow table, an array of rows, or a dict that holds texts.
+
+    Any other dict, such as a Counter, stands for its keys, as it does everywhere in Python.
+    """
+    if isinstance(given, Mapping):
+        return any(map(_holds_text, given.values()))
     shape = getattr(given, "shape", None)
-    return isinstance(given, Mapping) or (isinstance(shape, tuple) and len(shape) > 1)
+    return isinstance(shape, tuple) and len(shape) > 1
 
 
 def as_many(texts: Iterable[Item]) -> Iterable[Item]:
@@ -43,6 +48,12 @@ def list_texts(texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise PolysimError(f"A text must be a string, not {type(text).__name__} ({excerpt(text)}).")
     return listed
+
+
+def _holds_text(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(isinstance(cell, str) for cell in value)
+    return isinstance(value, str) or bool(getattr(value, "shape", ()))  # a Series or an array is a column
 
 
 def _only_column(table: Any) -> Any:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from polysim.errors import PolysimError
-from polysim.io.files import check_file, read_lines
+from polysim.io.decoding import read_lines
+from polysim.io.files import check_file
 from polysim.languages import LANGUAGE_CODES, SCRIPTS
 from polysim.tokenization.inputs import list_texts
 

@@ -185,7 +185,7 @@ def test_the_largest_batch_on_a_tiny_vocabulary(options, in_batches, monkeypatch
 
 def test_the_svd_in_torch():
     matrix = polysim.TfidfVectorizer().fit_transform(lines("ja"))
-    values, rows = svd.svd_in_torch(matrix, 20, 1, DEVICE)
+    values, rows = svd.svd_on_device(matrix, 20, 1, DEVICE)
     assert_allclose(values, np.linalg.svd(matrix.toarray(), compute_uv=False)[:20], rtol=0.05)
     assert_allclose(np.linalg.norm(matrix @ rows.T, axis=0), values, rtol=0.05)
 

@@ -29,7 +29,7 @@ def raising(error):
     [
         ("polysim.models.word.word_vectors.WordVectors.__init__", lambda: polysim.load(FORMATS / "documents-dm")),
         ("polysim.tokenization.serialization._compare", lambda: polysim.load(FORMATS / "lsa")),
-        ("polysim.search.inverted_index.checked_sparse", lambda: Index.open(FORMATS / "index-bm25")),
+        ("polysim.search.inverted_index.load_sparse", lambda: Index.open(FORMATS / "index-bm25")),
         ("polysim.search.entries._are_entries", lambda: list(Index.open(FORMATS / "index-bm25"))),
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polysim._utils.ragged import Ragged
-from polysim.corpus.sparse_counts import checked_sparse, count_cooccurrences, sparse_arrays
+from polysim.corpus.sparse_counts import count_cooccurrences, load_sparse, sparse_arrays
 from polysim.errors import check_choice, check_count
 from polysim.models.vectorizers.bag_of_words import Vectorizer
 from polysim.persistence import Saved
@@ -42,7 +42,7 @@ class CooccurrenceVectorizer(Vectorizer):
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         vectorizer = super().from_saved(saved, tokenizer)
         size = len(vectorizer.vocabulary_)
-        vectorizer.matrix_ = checked_sparse(saved, (size, size))
+        vectorizer.matrix_ = load_sparse(saved, (size, size))
         return vectorizer
 
     def to_saved(self) -> Saved:

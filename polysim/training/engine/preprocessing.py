@@ -68,12 +68,12 @@ def tokenized(
     texts: Iterable[Text], tokenizer: Tokenizer, options: Options, cached: Path | None, verbose: bool | None
 ) -> Iterator[TokenCache]:
     """Yield the tokens of the texts, from the file `cached` if it exists, or else written to it or a temporary file."""
-    most_tokens = min(_MOST_TOKENS, max(_FEWEST_TOKENS, 2 * (options.max_vocab_size or _MOST_TOKENS)))
+    max_tokens = min(_MOST_TOKENS, max(_FEWEST_TOKENS, 2 * (options.max_vocab_size or _MOST_TOKENS)))
     with ExitStack() as stack:
         with Progress("reading", "words", verbose=verbose) as progress:
 
             def write(file: IO[bytes]) -> None:
-                producer = SegmentTokenizer(tokenizer, CompiledPartNumbers, most_tokens)
+                producer = SegmentTokenizer(tokenizer, CompiledPartNumbers, max_tokens)
                 write_segments(tokenize_in_segments(texts, producer, options.threads), file, progress.advance)
 
             is_reused = cached is not None and cached.is_file()
@@ -88,7 +88,7 @@ def tokenized(
                     with persistence.replacing(cached) as partial, partial.open("wb") as output:
                         write(output)
                 file = stack.enter_context(cached.open("rb"))
-            token_cache = TokenCache(file, str(cached or "A temporary file"), most_tokens)
+            token_cache = TokenCache(file, str(cached or "A temporary file"), max_tokens)
             check_sizes(token_cache.texts, token_cache.words)
             progress.say(
                 f"{'reused' if is_reused else 'read'} {token_cache.words:,} words in {token_cache.texts:,} texts"

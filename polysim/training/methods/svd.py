@@ -62,7 +62,7 @@ def _right_singular_vectors(matrix: csr_array, options: Options, verbose: bool |
     needed = 4 * (options.vector_size * matrix.shape[1] + 3 * size * sum(matrix.shape))
     check_fits(f"Reducing {matrix.shape[1]:,} words to {options.vector_size:,} dimensions", needed, SMALLER_TABLES)
     if gpu := _choose_gpu(options, matrix.nnz, verbose):
-        values, rows = svd_in_torch(matrix, size, options.seed, gpu)
+        values, rows = svd_on_device(matrix, size, options.seed, gpu)
     else:
         # BLAS threads would spin while the sparse products run, and the dense steps are too narrow to need them.
         with ThreadPoolExecutor(options.threads) as pool, threadpool_limits(1):
@@ -101,7 +101,7 @@ def _on_threads(matrix: csr_array, pool: ThreadPoolExecutor, threads: int) -> Pr
     return lambda dense: np.vstack(list(pool.map(lambda band: band @ dense, bands)))
 
 
-def svd_in_torch(matrix: csr_array, size: int, seed: int, device: "torch.device") -> tuple[Floats, Floats]:
+def svd_on_device(matrix: csr_array, size: int, seed: int, device: "torch.device") -> tuple[Floats, Floats]:
     """Return what `_svd` does, with the sparse products on a device."""
     import torch
 
