@@ -18,7 +18,7 @@ from polysim.corpus.parallel_tokenization import Segment
 from polysim.corpus.vocabulary import check_min_count
 from polysim.errors import DamageError
 from polysim.persistence import reporting_damage, to_json
-from polysim.persistence.validation import parse_json
+from polysim.persistence.json_values import parse_json
 
 _MOST_SHARDS = 200  # each is an open file
 

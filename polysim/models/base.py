@@ -227,7 +227,7 @@ class Model(ABC):
     def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
         """Rebuild a model from what `to_saved` gave.
 
-        The folder may be damaged, so read its values with `Saved.array` and `polysim.persistence.validation`, which
+        The folder may be damaged, so read its values with `Saved.array` and `polysim.persistence.json_values`, which
         check types and shapes and raise DamageError.
 
         Args:

@@ -14,7 +14,7 @@ from polysim.models.base import Model
 from polysim.models.vectorizers.bag_of_words import TfidfVectorizer
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
-from polysim.persistence.validation import get
+from polysim.persistence.json_values import get
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 

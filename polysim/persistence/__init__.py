@@ -13,12 +13,12 @@ from polysim.persistence.file_names import CHECKPOINT as CHECKPOINT
 from polysim.persistence.file_names import FORMAT_VERSION as FORMAT_VERSION
 from polysim.persistence.file_names import INDEX as INDEX
 from polysim.persistence.file_names import MANIFEST as MANIFEST
+from polysim.persistence.json_values import reporting_damage as reporting_damage
 from polysim.persistence.locking import locked as locked
 from polysim.persistence.reading import check_is_saved as check_is_saved
 from polysim.persistence.reading import load as load
 from polysim.persistence.saved import Saved as Saved
 from polysim.persistence.saved import to_json as to_json
-from polysim.persistence.validation import reporting_damage as reporting_damage
 from polysim.persistence.versions import KnownVersions as KnownVersions
 from polysim.persistence.writing import discard_checkpoint as discard_checkpoint
 from polysim.persistence.writing import save as save

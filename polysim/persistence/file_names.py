@@ -14,7 +14,7 @@ DATA_FILE = re.compile(
 )
 
 
-def digest(file: BufferedReader) -> str:
+def checksum(file: BufferedReader) -> str:
     """Hash a data file's contents, for use in its name."""
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()[:12]

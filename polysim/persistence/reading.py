@@ -15,9 +15,9 @@ from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError
 from polysim.persistence.atomic_writes import retry_if_denied
 from polysim.persistence.destinations import saved_kind
-from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, INDEX, MANIFEST, digest, version_of
+from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, INDEX, MANIFEST, checksum, version_of
+from polysim.persistence.json_values import get, get_choice, get_count, parse_json, reporting_damage
 from polysim.persistence.saved import Saved
-from polysim.persistence.validation import get, get_choice, get_count, parse_json, reporting_damage
 
 _LARGEST_VERIFIED = 64_000_000  # a file of more bytes is not hashed, so that a large model still opens at once
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "U64": "<u8", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
@@ -89,7 +89,7 @@ def _read_version(folder: Path, content: bytes, verify: bool) -> Saved:
         arrays = _map_arrays(arrays_file)
         encoded_strings = strings_file.read()
         for name, file in (strings_name, strings_file), (arrays_name, arrays_file):
-            if verify and os.fstat(file.fileno()).st_size <= _LARGEST_VERIFIED and digest(file) not in name:
+            if verify and os.fstat(file.fileno()).st_size <= _LARGEST_VERIFIED and checksum(file) not in name:
                 raise DamageError(f"{name} has changed since it was saved")
     strings = parse_json(encoded_strings, strings_name)
     if not isinstance(strings, dict):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from polysim._utils.limits import MOST_DIMENSIONS
 from polysim.errors import DamageError, PolysimError
-from polysim.persistence.validation import get
+from polysim.persistence.json_values import get
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _READABLE = json.JSONEncoder(ensure_ascii=False, indent=1)
@@ -18,7 +18,7 @@ _READABLE = json.JSONEncoder(ensure_ascii=False, indent=1)
 class Saved:
     """What a folder holds. `settings` is small and readable; `strings` has the long lists.
 
-    A `from_saved` method declares what it expects by reading through `array`, `part` and `validation`.
+    A `from_saved` method declares what it expects by reading through `array`, `part` and `json_values`.
     """
 
     kind: str

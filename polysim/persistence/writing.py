@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from polysim._utils.types import StrPath
 from polysim.persistence.atomic_writes import partial_file, publish, reporting_failure
 from polysim.persistence.destinations import saved_kind
-from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, LOCK, MANIFEST, digest, version_of
+from polysim.persistence.file_names import CHECKPOINT, DATA_FILE, FORMAT_VERSION, LOCK, MANIFEST, checksum, version_of
 from polysim.persistence.locking import locked
 from polysim.persistence.saved import Saved, to_json
 
@@ -68,7 +68,7 @@ def _write_arrays(arrays: dict[str, NDArray[Any]], file: Path) -> None:
 def _publish_data(partial: Path, name_pattern: str) -> str:
     """Name a data file after its contents, and return that name."""
     with partial.open("rb") as file:
-        final = partial.with_name(name_pattern.format(digest(file)))
+        final = partial.with_name(name_pattern.format(checksum(file)))
     # An equal file is left in place, because Windows cannot replace one that a reader has memory-mapped.
     if final.is_symlink() or not final.is_file() or not filecmp.cmp(partial, final, shallow=False):
         publish(partial, final)

@@ -12,7 +12,7 @@ from polysim.languages import SAVED_SCRIPTS
 from polysim.models.base import Model
 from polysim.models.calibration import ScriptPairs, scripts_of
 from polysim.persistence import Saved
-from polysim.persistence.validation import get_count
+from polysim.persistence.json_values import get_count
 from polysim.scoring.metrics import Rows, dot_products, squared_norms, unit_rows
 
 _TEXTS_AT_A_TIME = 16_384

@@ -11,7 +11,7 @@ from polysim._utils.ragged import Ragged
 from polysim._utils.types import Ints
 from polysim.errors import DamageError, PolysimError
 from polysim.persistence import Saved, reporting_damage, to_json
-from polysim.persistence.validation import parse_json
+from polysim.persistence.json_values import parse_json
 
 _ROWS_AT_A_TIME = 10_000
 _FIELD_TYPES: tuple[set[type], ...] = ({str, int}, {str}, {dict})  # of an Entry, as JSON gives them back

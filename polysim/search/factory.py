@@ -12,7 +12,7 @@ from polysim.models.registry import model_from_saved
 from polysim.models.transformer.model import PREFIX, TransformerModel
 from polysim.models.transformer.prompts import NO_PROMPTS_GIVEN, Prompts, takes_no_prompts
 from polysim.persistence import Saved
-from polysim.persistence.validation import get
+from polysim.persistence.json_values import get
 from polysim.scoring.metrics import METRICS
 from polysim.search.approximate import import_faiss
 from polysim.search.retrievers import HybridRetriever, Retriever, VectorRetriever, WordRetriever

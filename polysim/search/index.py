@@ -17,7 +17,7 @@ from polysim.io.records import Record, as_id
 from polysim.loading import ModelLike
 from polysim.models.transformer.prompts import Prompts
 from polysim.persistence import Saved
-from polysim.persistence.validation import get_count
+from polysim.persistence.json_values import get_count
 from polysim.search.approximate import Clusters
 from polysim.search.dense import DenseVectors
 from polysim.search.entries import Entries, Entry

@@ -14,7 +14,7 @@ from polysim.corpus.sparse_counts import count_by_token, count_tokens, load_spar
 from polysim.corpus.token_ids import TokenIds
 from polysim.models.vectorizers.bag_of_words import inverse_frequencies
 from polysim.persistence import Saved
-from polysim.persistence.validation import get_list
+from polysim.persistence.json_values import get_list
 
 _POSTINGS_AT_A_TIME = 1 << 19  # this many stay in the CPU's cache
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from polysim.errors import PolysimError, notify
 from polysim.persistence import Saved
-from polysim.persistence.validation import check_names, get, get_list
+from polysim.persistence.json_values import check_names, get, get_list
 from polysim.tokenization import registry
 from polysim.tokenization.factory import build, get_tokenizer
 from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from polysim import persistence
 from polysim._utils.types import StrPath
 from polysim.errors import DamageError, PolysimError, check_number, notify
-from polysim.persistence.validation import check_names, get, get_count, get_list
+from polysim.persistence.json_values import check_names, get, get_count, get_list
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -12,7 +12,7 @@ from polysim.models.base import Model
 from polysim.models.word.named_vectors import NamedVectors, Neighbors
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
-from polysim.persistence.validation import get, get_choice, get_count, get_list, get_number
+from polysim.persistence.json_values import get, get_choice, get_count, get_list, get_number
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 

@@ -22,7 +22,7 @@ from polysim.models.sentence.lexicon import Lexicon, Spelling, token_hashes
 from polysim.models.sentence.scorer import Scorer
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
-from polysim.persistence.validation import get, get_list, get_number
+from polysim.persistence.json_values import get, get_list, get_number
 from polysim.scoring.metrics import unit_rows
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer

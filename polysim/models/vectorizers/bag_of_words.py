@@ -16,7 +16,7 @@ from polysim.errors import DamageError, PolysimError, check_choice, check_count
 from polysim.models.base import Model
 from polysim.models.vectorizers.estimator import Estimator
 from polysim.persistence import Saved
-from polysim.persistence.validation import check_names, get, get_list
+from polysim.persistence.json_values import check_names, get, get_list
 from polysim.scoring.metrics import unit_rows
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import TokenizerLike

@@ -18,7 +18,7 @@ from polysim.models.word.model import WordModel
 from polysim.models.word.named_vectors import Key
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
-from polysim.persistence.validation import get, get_choice
+from polysim.persistence.json_values import get, get_choice
 from polysim.tokenization.inputs import as_many
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike
 

@@ -16,7 +16,7 @@ from polysim.models.pooling import POOLINGS, remove_direction, sif_weights, weig
 from polysim.models.word.subwords import Subwords
 from polysim.models.word.word_vectors import WordVectors
 from polysim.persistence import Saved
-from polysim.persistence.validation import get, get_choice
+from polysim.persistence.json_values import get, get_choice
 from polysim.scoring.metrics import unit_rows
 from polysim.tokenization.serialization import restore_tokenizer, with_tokenizer
 from polysim.tokenization.tokenizer import Tokenizer, TokenizerLike

@@ -14,7 +14,7 @@ from polysim._utils.unicode import code_points
 from polysim.languages import to_jamo
 from polysim.models.pooling import weighted_sums
 from polysim.persistence import Saved
-from polysim.persistence.validation import get, get_count
+from polysim.persistence.json_values import get, get_count
 from polysim.scoring.metrics import unit_rows
 
 _FNV_START, _FNV_FACTOR = np.uint32(2166136261), np.uint32(16777619)  # the constants of the FNV-1a hash

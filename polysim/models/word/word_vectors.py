@@ -13,7 +13,7 @@ from polysim.errors import DamageError, PolysimError, UnknownWordError
 from polysim.models.word.named_vectors import Key, NamedVectors
 from polysim.models.word.subwords import Subwords
 from polysim.persistence import Saved
-from polysim.persistence.validation import get_list
+from polysim.persistence.json_values import get_list
 from polysim.tokenization.serialization import MissingTokenizer
 from polysim.tokenization.tokenizer import Tokenizer
 
