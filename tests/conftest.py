@@ -108,3 +108,18 @@ def english_folder(english_model, tmp_path_factory):
 def pairs_model():
     pairs = translations("en", "ja") + translations("en", "ko") + translations("ja", "ko")
     return polysim.train(pairs, "pairs", workers=1)
+
+
+def made_up_names(count, seed):
+    """Names of random syllables, in Latin letters and in katakana."""
+    latin = [consonant + vowel for consonant in "kmnrg" for vowel in "aiueo"]
+    syllables = list(zip(latin, "カキクケコマミムメモナニヌネノラリルレロガギグゲゴ", strict=True))
+    chosen = np.random.default_rng(seed).integers(len(syllables), size=(count, 4))
+    return [tuple("".join(syllables[at][side] for at in name) for side in (0, 1)) for name in chosen]
+
+
+@pytest.fixture(scope="session")
+def names_model(pairs_model, tmp_path_factory):
+    names = write_rows(tmp_path_factory.mktemp("names") / "names.tsv", made_up_names(1000, seed=1))
+    options = {"precision": "int4", "epochs": 5, "held_out": 0, "workers": 1}
+    return polysim.train(translations("en", "ja"), init=pairs_model, names=names, **options)

@@ -67,9 +67,9 @@ def _slot(slots: Ints, key: np.uint64) -> np.uint64:
 
 
 @inlined
-def _look_up(slots: Ints, key: np.uint64) -> np.int64:
+def _look_up(slots: Ints, key: np.uint64) -> int:
     """Return a key's value, or -1."""
-    return np.int64(slots[_slot(slots, key), 1]) - 1
+    return np.int64(slots[_slot(slots, key), 1]) - 1  # type: ignore[return-value]
 
 
 @exact_kernel
@@ -151,7 +151,7 @@ def _find_terms(encoder: Encoder, units: Ints, terms: Terms) -> None:
             share = gate if field else 1 - gate
             before = count
             for at in range(first, last if share else first):
-                row = (np.int64(seeds[at]) >> field * _FIELD_BITS & _FIELD) - 1
+                row = (np.int64(seeds[at]) >> field * _FIELD_BITS & _FIELD) - 1  # type: ignore[assignment]
                 if row >= 0:
                     rows[count], scales[count], weights[count] = row, steps[row], share * rest
                     count += 1

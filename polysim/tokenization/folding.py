@@ -63,7 +63,8 @@ class Rule:
         if not self.signs:
             return re.sub(self.pattern, self.replacement, text, flags=flags)
         found = [match.start() for sign in self.signs for match in re.finditer(sign, text, flags)]
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for position in sorted(found):
             if position >= done:
                 start, end = text.rfind("\n", 0, position), text.find("\n", position)

@@ -46,7 +46,7 @@ ENGLISH = (
 
 # Numerals also spell words and names (一緒, 千葉, 四日市, 사원), so they count only before a counter or on their own.
 JAPANESE = rf"""(?x)
-    (?<![0-9.数何第{KANJI_NUMERALS}]) (?![万億兆]) (?!十分(?![間前後]))  # not 数十 (tens of), 万年筆 or 十分 (enough)
+    (?<![0-9.数何第{KANJI_NUMERALS}]) (?![万億兆]) (?!十分(?![間前後])|千歳)  # not 数十, 万年筆, 十分 (enough) or 千歳
     [0-9.]{{0,12}}+ [{KANJI_NUMERALS}] [0-9.{KANJI_NUMERALS}]{{0,20}}+
     (?: (?= (?:[円人個年月日時分秒回本枚台歳才件冊匹頭杯階度倍点名週泊]|[かヶカ]月)
             (?:[間前後目半以分{KANJI_NUMERALS}]|(?![{KANJI}])) )  # a counter that starts no other word

@@ -88,6 +88,7 @@ class PairsKeywords(EmbeddingKeywords, _Schedule, total=False):
     precision: Literal["float32", "int4"]
     labels: Literal["binary", "ratings", "triplets", "none"] | None
     held_out: float | None
+    names: StrPath | None
     fit: Literal["all", "table", "scorer"]
 
 

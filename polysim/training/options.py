@@ -113,6 +113,10 @@ class Options:
     held_out: Annotated[
         float, Option("with init, share of the pairs to measure on; 0 for none", float, 0, 0.5, when_unset="0.1")
     ] = 0.1
+    names: Annotated[
+        StrPath | None,
+        Option("with init, a file or folder of names, each in two scripts", str, when_unset="none"),
+    ] = None
     fit: Annotated[str, Option("the parts of the model to train", str, choices=("all", "table", "scorer"))] = "all"
     sublinear_tf: Annotated[bool, Option("count a token that a text has n times as 1 + ln n", bool)] = False
     norm: Annotated[str, Option("scale each vector to length 1, or not", str, choices=("l2", "none"))] = "l2"
@@ -150,6 +154,8 @@ class Options:
         recorded = {name: None if name in self.unset else getattr(self, name) for name in declared(self.method)}
         if self.init:  # A saved model gets passed on, so it must not reveal a path.
             recorded["init"] = "a model" if isinstance(self.init, Model) else Path(self.init).name
+        if self.names:
+            recorded["names"] = Path(self.names).name
         return {"method": self.method} | recorded
 
 

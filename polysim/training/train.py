@@ -128,6 +128,8 @@ def train(
             this is told from the rows.
         held_out: For "pairs" with `init`, the share of the pairs on which the model is measured before and after:
             0.1 by default, or 0 for none.
+        names: For "pairs" with `init`, a file or folder of pairs of one name in two scripts. The model learns to read
+            unseen names and typos by their letters, and its tokenizer gets `fold_spellings`.
         fit: For "pairs", what to train: "table" for the token vectors, "scorer" for the network behind the metrics
             "meaning" and "same", or "all" (the default). A scorer is trained only on rows with labels or ratings.
         sublinear_tf: Whether a token that a text has n times counts as 1 + ln n. It is on for "lsa" and off for

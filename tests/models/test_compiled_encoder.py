@@ -23,11 +23,13 @@ repeated_fragments = st.builds(lambda fragment, times: f"{fragment} " * times, f
 texts = st.lists(fragments | repeated_fragments, max_size=4).map("".join)
 
 
-@pytest.fixture(scope="module", params=["builtin", 32, 96])
+@pytest.fixture(scope="module", params=["builtin", "names", 32, 96])
 def models(request):
     """Two equal models, so that one can show that it never used the kernel and the other that it did."""
     if request.param == "builtin":
         model = polysim.load("builtin")
+    elif request.param == "names":
+        model = request.getfixturevalue("names_model")
     else:
         pairs = zip(lines("ja"), lines("ko"), strict=True)
         model = polysim.train(pairs, "pairs", vector_size=request.param, precision="int4", epochs=1)
@@ -36,7 +38,8 @@ def models(request):
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("POLYSIM_FUZZ", 100)))
 @given(batch=st.lists(texts, min_size=1, max_size=6))
-@example(batch=SENTENCES)  # more texts than the kernel is given at a time
+@example(batch=SENTENCES * 4)  # more texts than the kernel is given at a time
+@example(batch=["libary tempreature Wether kamiruno カミルノ", "two hundred", "a" * 21])  # typos and names
 @example(batch=[" ".join(lines("ja")[:300])])  # more rows than NumPy sums at a time
 @example(batch=["", "?!", " " * 2000, "a\0b \ud83d", "cat " * 16, "ขอบคุณ", "-48213"])
 def test_the_compiled_encoder_gives_the_same_bits(models, batch):

@@ -1,20 +1,19 @@
 """One step of the `pairs` method, in plain torch on any device."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from polysim._utils.ragged import Ragged
 from polysim._utils.types import Floats, Ints
+from polysim.training.pairs.sparse_rows import SparseRows, sum_rows
 
 _SCALE = 9.0  # multiplies the cosines in the softmax, as an inverse temperature
 _TEACHER_WEIGHT = 3.0  # weighs the teacher's loss against the contrastive one
 _ORDER_SCALE = 10.0  # multiplies the differences between cosines in the ordering loss
 _ORDER_WEIGHT = 4.0  # weighs the ordering loss against the squared error, which alone ranks held-out pairs less well
-_ADAGRAD_FLOOR = 1e-2  # keeps a row's first tiny gradient from being a full step
 
 
-class ContrastiveStep:
+class ContrastiveStep(SparseRows):
     """Sums rows of `table` into texts, and updates the rows that a batch touches by row-wise Adagrad.
 
     For each labelled pair, `labels` has its target from 0 to 1, and `goals` the cosine that it is drawn towards.
@@ -22,8 +21,7 @@ class ContrastiveStep:
 
     def __init__(self, table: torch.Tensor, labels: Floats, goals: Floats) -> None:
         self._labels, self._goals = torch.from_numpy(labels).to(table), torch.from_numpy(goals).to(table)
-        self.table = table
-        self.squared_gradients = torch.full((len(table),), _ADAGRAD_FLOOR, device=table.device)
+        super().__init__(table)
 
     def apply(
         self, texts: Ragged, pairs: Ints, labelled: Ints, taught: Ints, targets: torch.Tensor, rate: float
@@ -39,21 +37,14 @@ class ContrastiveStep:
             targets: The teacher's unit vectors for those positions.
             rate: The learning rate.
         """
-        sums = self._sum_rows(self.table, texts).requires_grad_()
+        sums = sum_rows(self.table, texts).requires_grad_()
         vectors = functional.normalize(sums, eps=1e-3)
         loss = _TEACHER_WEIGHT * (len(taught) - (vectors[self._to_device(taught)] * targets).sum())
         if len(pairs):
             loss = loss + self._contrast(vectors[: 2 * len(pairs)], pairs)
         if len(labelled):
             loss = loss + self._fit_labels(vectors[2 * len(pairs) :][: 2 * len(labelled)], labelled)
-        (text_gradients,) = torch.autograd.grad(loss, sums)
-
-        # Autograd's sparse gradient would have a row for each occurrence. This has one for each row touched.
-        touched, texts_of_rows = _invert(texts)
-        rows, gradients = self._to_device(touched), self._sum_rows(text_gradients, texts_of_rows)
-        squares = self.squared_gradients[rows] + torch.linalg.vector_norm(gradients, dim=1).square()
-        self.squared_gradients[rows] = squares
-        self.table.index_add_(0, rows, gradients.mul_(-rate * squares.rsqrt()[:, None]))
+        self.update(texts, torch.autograd.grad(loss, sums)[0], rate)
         return loss.item() / len(texts)
 
     def _contrast(self, vectors: torch.Tensor, pairs: Ints) -> torch.Tensor:
@@ -82,17 +73,3 @@ class ContrastiveStep:
         # A negative pair that is already below its goal is never pulled closer.
         errors = torch.where(targets == 0, (cosines - goals).relu(), cosines - goals)
         return _ORDER_WEIGHT * disorder.sum() / len(targets) + errors.square().sum()
-
-    def _sum_rows(self, table: torch.Tensor, rows: Ragged) -> torch.Tensor:
-        values, starts = self._to_device(rows.values), self._to_device(rows.offsets[:-1])
-        return functional.embedding_bag(values, table, starts, mode="sum")
-
-    def _to_device(self, array: Ints) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.table.device, torch.int64)
-
-
-def _invert(texts: Ragged) -> tuple[Ints, Ragged]:
-    """Return the distinct rows of the texts, and for each of those the texts that have it."""
-    keys = np.sort(texts.values.astype(np.int64) << 32 | texts.row_numbers())
-    starts = np.flatnonzero(np.diff(keys >> 32, prepend=-1))
-    return keys[starts] >> 32, Ragged(keys & 0xFFFFFFFF, np.append(starts, len(keys)))

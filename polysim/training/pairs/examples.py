@@ -18,7 +18,7 @@ from polysim.languages import SCRIPT_NAMES, link_name, main_script
 from polysim.training.job import Job
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])\s*")
-_SIZE_EXPONENT = 0.7  # Files are drawn by this power of their size, so that a huge one does not drown the rest.
+SIZE_EXPONENT = 0.7  # Files are drawn by this power of their size, so that a huge one does not drown the rest.
 _FILES_IN_BATCH = 2  # Texts of one file are harder to tell apart, and so they teach more.
 _SENTENCE_TOKENS = 4  # Shorter texts are taken to be dictionary entries.
 _PLENTY = 5000  # translations between two scripts, from which some can be set aside
@@ -171,11 +171,11 @@ class Examples:
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Ints, Ints, Ints]]:
         """Yield endless batches of up to `size` matches, as many row numbers of `labelled`, and plain sentences."""
-        weights = np.array([len(group) for group in self.groups]) ** _SIZE_EXPONENT
+        weights = np.array([len(group) for group in self.groups]) ** SIZE_EXPONENT
         parts = min(_FILES_IN_BATCH, len(self.groups))
-        streams = [_shuffled(group, max(2, size // parts), random) for group in self.groups]
-        plain = _shuffled(self.plain, _PLAIN_PER_PAIR * size, random)
-        labelled = _shuffled(np.arange(len(self.labelled)), size, random)
+        streams = [shuffled(group, max(2, size // parts), random) for group in self.groups]
+        plain = shuffled(self.plain, _PLAIN_PER_PAIR * size, random)
+        labelled = shuffled(np.arange(len(self.labelled)), size, random)
         while True:
             chosen = random.choice(len(streams), parts, p=weights / weights.sum()).tolist() if streams else []
             matches = np.concatenate([np.empty((0, 2), np.int64), *(next(streams[at]) for at in chosen)])
@@ -197,7 +197,7 @@ def split_sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text.strip()) if sentence]
 
 
-def _shuffled(items: Ints, size: int, random: np.random.Generator) -> Iterator[Ints]:
+def shuffled(items: Ints, size: int, random: np.random.Generator) -> Iterator[Ints]:
     """Yield batches of up to `size` items without end, in a new order on each pass."""
     while True:
         yield from np.array_split(random.permutation(items), max(1, math.ceil(len(items) / size)))

@@ -1,6 +1,7 @@
 """The parameters that the `pairs` method starts from: random ones, a teacher's, or those of an earlier model."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ import torch
 from polysim._utils.devices import allocate
 from polysim._utils.types import Floats
 from polysim.models.pooling import gather, sif_weights
+from polysim.models.sentence.letters import Letters
 from polysim.models.sentence.lexicon import Lexicon
 from polysim.models.sentence.model import SentenceModel
 from polysim.training.options import Options
@@ -37,3 +39,14 @@ def from_model(start: SentenceModel, lexicon: Lexicon) -> Floats:
     ngrams = gather(start.table, inherited) * (inherited >= 0)[:, None]
     table = np.concatenate([start.token_vectors(lexicon.words), ngrams])
     return table - fallbacks(lexicon) @ table  # type: ignore[no-any-return]
+
+
+def carry_letters(start: SentenceModel, lexicon: Lexicon, table: Floats) -> tuple[Floats, Letters | None]:
+    """Append the letter rows of `start` to a table of `lexicon`, in which the words of `start` have kept their rows."""
+    if not start.letters:
+        return table, None
+    letter_rows = np.arange(len(start.lexicon), start.table.shape[0])
+    # A new n-gram votes as the one that was matched in its place. The row -1 finds the appended 0.
+    rows = np.concatenate([np.full(len(lexicon.words), -1), start.lexicon.longest_matches(lexicon.ngrams), letter_rows])
+    votes = np.append(start.letters.votes, np.int8(0))[rows]
+    return np.concatenate([table, gather(start.table, letter_rows)]), replace(start.letters, votes=votes)

@@ -66,7 +66,7 @@ def choose_lexicon(corpus: TokenIds, min_count: int, most_rows: int | None, know
     words = words[: math.ceil(_WORD_SHARE * room)]
 
     # Counts are damped, because an n-gram earns its row by tying many words together, not by one frequent word.
-    keys, scores = _count_ngrams(corpus.tokens, np.sqrt(counts))
+    keys, scores = count_ngrams(corpus.tokens, np.sqrt(counts))
     order = ranked(scores, min_count)
     keys = keys[order][~np.isin(keys[order], known.ngrams)]
     keys = keys[np.array(list(map(_is_useful, spell(keys))), bool)][: max(0, room - len(words))]
@@ -105,7 +105,7 @@ def stems(lexicon: Lexicon) -> dict[int, str]:
     }
 
 
-def _count_ngrams(tokens: list[str], weights: Floats) -> tuple[Ints, Floats]:
+def count_ngrams(tokens: list[str], weights: Floats) -> tuple[Ints, Floats]:
     """Return the key of each distinct n-gram of the tokens, and the summed weights of its occurrences."""
     keys = windows(tokens)
     # Each mask cuts a window to an n-gram of one length, which must not run past the space that ends its token.

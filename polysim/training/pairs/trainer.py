@@ -14,6 +14,7 @@ from polysim.errors import PolysimError
 from polysim.models.quantization import PackedTable
 from polysim.models.sentence.alignment import MOST_TOKENS
 from polysim.models.sentence.model import SentenceModel
+from polysim.tokenization.factory import get_tokenizer
 from polysim.training.checkpoints import Checkpoints
 from polysim.training.job import Job
 from polysim.training.loop import choose_and_report_device
@@ -24,6 +25,7 @@ from polysim.training.pairs.epochs import run_epochs
 from polysim.training.pairs.examples import Examples
 from polysim.training.pairs.held_out import Split, pair_cosines
 from polysim.training.pairs.lexicon import Features
+from polysim.training.pairs.names.trainer import NamesTrainer, read_names
 from polysim.training.pairs.scorer import FEWEST_PAIRS, fit_scorer, usable_pairs
 from polysim.training.pairs.teacher import Teacher
 
@@ -36,13 +38,16 @@ def train_pairs(job: Job[SentenceModel], examples: Examples) -> SentenceModel:
     if examples.labelled:
         say(f"read {examples.labelled.summary()}", job.verbose)
     tokenizer, _ = fit_if_needed(job.tokenizer, examples.texts)
-    corpus = to_token_ids(examples.texts, tokenizer)
+    names = read_names(job.options) if job.options.names else None
+    if names:
+        tokenizer = get_tokenizer(tokenizer, fold_spellings=True)
+    corpus = to_token_ids(examples.texts + names.texts if names else examples.texts, tokenizer)
     job = replace(job, tokenizer=tokenizer, options=defaults.suited_options(examples, job.options, job.start))
     options, start = job.options, job.start
     features = None
     translations: dict[str, Ints] = {}
     if options.fit != "scorer":
-        features = Features.of(corpus, options, start.lexicon if start else None)
+        features = None if names else Features.of(corpus, options, start.lexicon if start else None)
         examples, translations = examples.set_aside(corpus.rows.lengths, options.seed)
     elif usable_pairs(examples, corpus.rows.lengths) is None:
         raise PolysimError(
@@ -65,7 +70,11 @@ def train_pairs(job: Job[SentenceModel], examples: Examples) -> SentenceModel:
         return model
 
     with torch_threads(options.threads):
-        trainer = PairsTrainer(job, features, examples) if features else None
+        trainer: PairsTrainer | NamesTrainer | None = None
+        if names:
+            trainer = NamesTrainer(job, corpus, examples, names)
+        elif features:
+            trainer = PairsTrainer(job, features, examples)
         if start and options.held_out and (examples.groups or examples.labelled):
             return _adapt_and_measure(job, start, fit, examples)
         return fit(examples, False)
@@ -103,14 +112,18 @@ class PairsTrainer:
 
         lexicon, recorded = features.lexicon, job.options.recorded()
         table = features.folding @ parameters
+        letters = None
         if start:
             unknown_length = start.unknown_length
+            table, letters = initialization.carry_letters(start, lexicon, table)
         else:
             languages.remove_offsets(table, parameters, examples, features, self._links)
             unknown_length = float(np.median(np.linalg.norm(table[: len(lexicon.words)], axis=1)))
         stored = PackedTable.pack(table) if job.options.precision == "int4" else table
         cosines = start.translation_cosines if start else {}
-        return SentenceModel(lexicon, stored, job.tokenizer, unknown_length, self._links, recorded, losses, cosines)
+        return SentenceModel(
+            lexicon, stored, job.tokenizer, unknown_length, self._links, recorded, losses, cosines, letters=letters
+        )
 
 
 def _adapt_and_measure(

@@ -1,19 +1,8 @@
-"""Makes the built-in model: samples the training data, then runs `polysim train`.
+"""Stage 1: trains a table on translations and paraphrases, and on a teacher's vectors."""
 
-    python recipes/builtin.py DATA polysim/builtin
-
-DATA is the folder that docs/benchmarks.md describes. Only DATA/train is read.
-"""
-
-import argparse
-import lzma
-import subprocess
-import sys
-import tempfile
-import zlib
-from collections.abc import Iterable
 from pathlib import Path
 
+from builtin.common import read, sample, train
 from polysim.training.pairs.examples import split_sentences
 
 TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -41,25 +30,15 @@ SENTENCES = {
 }
 
 
-def read(path: Path) -> list[str]:
-    with lzma.open(path, "rt", encoding="utf-8", newline="\n") as file:
-        return [line.strip() for line in file]
-
-
-def sample(lines: Iterable[str], count: int | None) -> list[str]:
-    """By hash, so that a larger sample includes a smaller one and the teacher's cache still serves."""
-    return sorted(set(lines), key=lambda line: (zlib.crc32(line.encode()), line))[:count]
-
-
-def prepare(train: Path, scratch: Path) -> list[Path]:
+def prepare(folder: Path, scratch: Path) -> list[Path]:
     files = {}
     for pattern, count in PAIRS.items():
-        for path in sorted(train.glob(pattern)):
+        for path in sorted(folder.glob(pattern)):
             rows = [line.split("\t") for line in sample(read(path), count)]
             # Some rows have a contradiction as a third text, which this stage does not use.
             files[f"{path.parent.name}-{path.stem}"] = ["\t".join(row[:2]) for row in rows]
     for name, (count, shortest, longest) in SENTENCES.items():
-        paragraphs = read(train / "text" / f"{name}.txt.xz")
+        paragraphs = read(folder / "text" / f"{name}.txt.xz")
         sentences = (part for line in paragraphs for part in split_sentences(line))
         files[f"{name}.txt"] = sample((text for text in sentences if shortest <= len(text) <= longest), count)
     for name, lines in files.items():
@@ -68,16 +47,7 @@ def prepare(train: Path, scratch: Path) -> list[Path]:
     return [scratch / name for name in sorted(files, key=lambda name: ".en-" not in name)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("output", type=Path)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        files = prepare(arguments.data / "train", Path(scratch))
-        train = [sys.executable, "-m", "polysim", "train", *files, "-o", arguments.output]
-        subprocess.run([*train, "--method", "pairs", "--teacher", TEACHER, *OPTIONS.split()], check=True)
-
-
-if __name__ == "__main__":
-    main()
+def run(data: Path, work: Path, start: Path, output: Path) -> None:
+    scratch = work / "distil"
+    scratch.mkdir(exist_ok=True)
+    train(*prepare(data / "train", scratch), "-o", output, "--teacher", TEACHER, *OPTIONS.split())

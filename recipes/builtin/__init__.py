@@ -1,0 +1,1 @@
+"""The recipe of the built-in model, with a module for each stage."""
