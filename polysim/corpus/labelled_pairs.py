@@ -1,17 +1,18 @@
 """Reads pairs of texts, with their labels, ratings or negatives, from a file or from Python rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from polysim.corpus.labels import LEAST_MATCH, is_missing, label_value, rating_scale
+from polysim.corpus.labels import LEAST_MATCH, are_binary, is_missing, label_value, rating_scale
 from polysim.corpus.pair_layout import Column, Layout, LayoutFinder
 from polysim.corpus.token_ids import Text
 from polysim.errors import PolysimError, excerpt, notify
 from polysim.io.read_options import ReadOptions
 from polysim.io.records import checked_rows
-from polysim.io.tables import open_table
+from polysim.io.tables import open_table, padded
 
 
 class LabelledPair(NamedTuple):
@@ -36,22 +37,25 @@ def read_examples_from_file(
 ) -> list[Example]:
     """The pairs of a file or, if most rows have only one text, its texts."""
     table = open_table(path, read_options, columns)
-    rows = list(checked_rows(table))
-    names = table.names
-    for _, cells in rows:
-        cells.extend([""] * (len(names) - len(cells)))  # JSON Lines may have a new key in a late row
-    every_column = [Column(at, name, [cells[at] for _, cells in rows]) for at, name in enumerate(names)]
+    whole = [padded(row, len(table.names)) for row in list(table.rows)]  # JSON Lines may have a new key in a late row
+    every_column = [Column(at, name, [row.cells[at] for row in whole]) for at, name in enumerate(table.names)]
     layout = LayoutFinder(every_column, [table.find_column(column) for column in columns], labels, table).find()
 
     text_columns = [*layout.texts, *layout.negatives]
-    incomplete = [line for line, cells in rows if sum(1 for at in text_columns if cells[at]) < 2]
+    rows = list(checked_rows(replace(table, rows=iter(whole)), text_columns))
+    complete = {line: cells for line, cells in rows if sum(1 for at in text_columns if cells[at]) >= 2}
+    incomplete = [line for line, _ in rows if line not in complete]
     if 2 * len(incomplete) > len(rows) and layout.label is None and not layout.negatives:
         return [" ".join(cells[at] for at in text_columns if cells[at]) for _, cells in rows]
     if incomplete:
         notify(f"{path}: {len(incomplete)} rows have only one text and were left out, first at line {incomplete[0]}.")
-    targets = _read_targets(every_column, layout, [line for line, _ in rows], f"{path}, line")
+    # A row that is left out, such as one of totals, has no say in the scale of the labels.
+    given = [] if layout.label is None else [cells[layout.label] for cells in complete.values()]
+    if layout.has_ratings and incomplete and are_binary(given):
+        layout = replace(layout, has_ratings=False)
+    targets = _read_targets(given, layout, list(complete), f"{path}, line")
     examples: list[Example] = []
-    for _, cells in rows:
+    for cells in complete.values():
         examples += _pairs_of([cell or None for cell in cells], layout, targets)
     return examples
 
@@ -102,7 +106,7 @@ def _read_layout(
                 raise PolysimError(
                     f"Item {number}: a text of a pair is a string or a list of tokens, not {excerpt(row[at])}."
                 )
-    return layout, _read_targets(columns, layout, numbers, "Item")
+    return layout, _read_targets([] if layout.label is None else columns[layout.label].cells, layout, numbers, "Item")
 
 
 def _is_text(value: object) -> bool:
@@ -116,11 +120,10 @@ def _as_cell(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _read_targets(columns: list[Column], layout: Layout, numbers: list[int], place: str) -> dict[str, float]:
+def _read_targets(cells: Sequence[str], layout: Layout, numbers: list[int], place: str) -> dict[str, float]:
     """The target of each value in the label's column. `place` and one of `numbers` name a row in a message."""
     if layout.label is None:
         return {}
-    cells = columns[layout.label].cells
     values: dict[str, float] = {}
     missing = []
     for number, cell in zip(numbers, cells, strict=True):

@@ -10,14 +10,17 @@ from polysim.io.delimited import parse_number
 LABEL_KINDS = ("binary", "ratings", "triplets", "none")  # the values of the option `labels`
 LEAST_MATCH = 0.8  # a pair with this target or more, such as 4 out of 5, means the same
 
-_MATCH_WORDS = "true t yes y entailment entails match same similar duplicate paraphrase positive pos はい 예 네 ○"
+_MATCH_WORDS = (
+    "true t yes y entailment entails match same similar duplicate paraphrase positive pos relevant "
+    "はい 一致 同じ 含意 예 네 일치 같음 함의 ○ 〇 ◯ o"
+)
 _MISMATCH_WORDS = (
     "false f no n contradiction nonentailment notentailment mismatch nomatch nonmatch different dissimilar "
-    "notduplicate nonduplicate notparaphrase negative neg いいえ 아니오 아니요 ×"
+    "notduplicate nonduplicate notparaphrase negative neg irrelevant notrelevant "
+    "いいえ 不一致 違う 矛盾 아니오 아니요 불일치 다름 모순 × ✕ x"
 )
-_WORD_TARGETS = (
-    dict.fromkeys(_MATCH_WORDS.split(), 1.0) | dict.fromkeys(_MISMATCH_WORDS.split(), 0.0) | {"neutral": 0.5}
-)
+_WORD_TARGETS = dict.fromkeys(_MATCH_WORDS.split(), 1.0) | dict.fromkeys(_MISMATCH_WORDS.split(), 0.0)
+_WORD_TARGETS |= dict.fromkeys(("neutral", "中立", "중립"), 0.5)
 _MISSING = ("", "-", "nan", "<na>")  # SNLI has a hyphen where its annotators disagreed
 _SEPARATORS = re.compile(r"[ _-]")
 _SCALE_TOPS = (1, 5, 10, 100)

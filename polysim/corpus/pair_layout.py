@@ -80,7 +80,9 @@ class Column:
     @property
     def is_named_as_label(self) -> bool:
         # A column called "paraphrase" or "match" may as well hold the second text.
-        is_unambiguous = self.is_named(_RATING_NAME) or "label" in self.name.casefold()
+        is_unambiguous = self.is_named(_RATING_NAME) or bool(
+            re.search("label|ラベル|라벨|레이블", self.name.casefold())
+        )
         is_named = self.is_named(_RATING_NAME) or self.is_named(_LABEL_NAME)
         return is_named and (is_unambiguous or self.has_label_values or self.is_category)
 
@@ -194,6 +196,11 @@ class LayoutFinder:
         if not candidates:
             return None
         (label,) = candidates
+        if label.has_name and not self.labels and label_value(fold_name(label.name).removeprefix("is")) == 0:
+            raise PolysimError(
+                f"Column {label.name} of {self._source} seems to mark the pairs that differ, but 1 or true must mean "
+                f"a match. Swap its values and call it label or, if they are right, give {self._option('binary')}."
+            )
         follows_a_text = label.at > texts[0].at
         if is_settled or (follows_a_text and not label.has_name and not label.may_be_id):
             return label

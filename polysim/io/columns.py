@@ -74,9 +74,10 @@ def text_column(table: Table) -> int:
             names = ", ".join(table.names[at] for at in sizes)
             raise PolysimError(f"{table.path} has several columns of text ({names}). Choose one with --column.")
     rivals = [table.names[at] for at in sizes if at != chosen and not _are_codes_or_labels(table.filled_cells(at))]
-    if not is_named and _are_codes(table.filled_cells(chosen)):  # no column has words, so any other might be meant
-        rivals = [name for at, name in enumerate(table.names) if at != chosen and table.filled_cells(at)]
-    if rivals and fold_name(table.names[chosen]) not in ("text", "テキスト", "텍스트"):
+    cells = table.filled_cells(chosen)
+    if not cells or (not is_named and _are_codes_or_labels(cells)):  # it has no texts, so any other might be meant
+        rivals = [table.names[at] for at in _used_columns(table) if at not in (chosen, named_column(table, ["id"]))]
+    if rivals and not (cells and fold_name(table.names[chosen]) in ("text", "テキスト", "텍스트")):
         notify(
             f"{table.path}: the texts are taken from the column {table.names[chosen]}, not {' or '.join(rivals)}. "
             "Settle it with --column."
@@ -86,11 +87,8 @@ def text_column(table: Table) -> int:
 
 def _are_codes_or_labels(cells: list[str]) -> bool:
     """Whether the cells are ids or dates, or a few short values that repeat."""
-    return _are_codes(cells) or (2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_LABEL)
-
-
-def _are_codes(cells: list[str]) -> bool:
-    return all(_ID.fullmatch(cell) for cell in cells)
+    are_codes = all(_ID.fullmatch(cell) for cell in cells)
+    return are_codes or (2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_LABEL)
 
 
 def _named_pair(table: Table) -> list[int]:

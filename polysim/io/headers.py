@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import starmap
 from pathlib import Path
 
 from polysim.errors import PolysimError, excerpt, notify
-from polysim.io.column_names import fold_name, is_usual_name
+from polysim.io.column_names import fold_name, is_everyday_word, is_usual_name
 from polysim.io.delimited import Row, parse_number
 from polysim.io.read_options import ReadOptions
 from polysim.languages import main_script
@@ -21,7 +22,7 @@ class _Evidence(Enum):
     """What suggests that a row is a header."""
 
     SURE = auto()  # it has the names that headers have
-    ABOVE_NUMBERS = auto()  # it has a word where the rows below it have numbers or codes
+    LIKELY = auto()  # it is more likely a header, as when it has a word above a column of numbers
     SLIGHT = auto()  # it is more likely a row of data
     NONE = auto()
 
@@ -87,7 +88,7 @@ def _find_header(sample: list[Row], named: Iterable[str | int]) -> tuple[int | N
         evidence = _weigh_evidence(row, below, requested)
         # Several rows with gaps are likely data, so they count as a title only if a blank line sets them apart.
         may_follow_title = position <= 1 or _follows_blank_line(sample, position)
-        if evidence is _Evidence.SURE or (evidence is _Evidence.ABOVE_NUMBERS and may_follow_title):
+        if evidence is _Evidence.SURE or (evidence is _Evidence.LIKELY and may_follow_title):
             return position, evidence
     return None, _weigh_evidence(sample[0], sample[1:], requested)
 
@@ -114,23 +115,49 @@ def _weigh_evidence(row: Row, below: list[Row], requested: set[str]) -> _Evidenc
     is_above_pandas_index = not row.cells[0] and [other.cells[0] for other in below[:2]] == ["0", "1"]
     if requested & set(names) or _has_id_and_text(row) or is_above_pandas_index:
         return _Evidence.SURE
-    usual = sum(map(is_usual_name, names))
-    if 2 * usual > len(names) and all(parse_number(name) is None for name in names):
-        return _Evidence.SURE
-    if not below or not all(map(_could_be_name, names)):
-        return _Evidence.NONE
-
     columns = [(name, _cells_below(below, column)) for column, name in enumerate(row.cells) if name]
     columns = [(name, cells) for name, cells in columns if 2 * len(cells) > len(below)]
+    if len(columns) == len(names) and _is_dictionary_entry(columns):
+        return _Evidence.LIKELY if len(names) == 1 else _Evidence.SLIGHT
+    usual = sum(map(is_usual_name, names))
+    if any(parse_number(name) is not None for name in names):
+        return _Evidence.NONE
+    if 2 * usual > len(names):
+        return _Evidence.SURE
+    # A label comes again further down, and a name does not, unless files were joined with their whole headers.
+    if not below or 0 < sum(name in cells for name, cells in columns) < len(columns):
+        return _Evidence.NONE
+    # This holds even beside long names, such as the questions of a survey.
+    if any(is_usual_name(name) and _is_above_digits(name, cells) for name, cells in columns):
+        return _Evidence.SURE
+    if not all(map(_could_be_name, names)):
+        return _Evidence.SLIGHT if any(is_usual_name(name) and len(name) > 2 for name in names) else _Evidence.NONE
+
     is_above_numbers = any(_is_above_numbers(name, cells) for name, cells in columns)
     is_above_other_text = any(_is_unlike_its_column(name, cells) for name, cells in columns)
     if "id" in names or "text" in names or (usual and (is_above_numbers or is_above_other_text)):
         return _Evidence.SURE
     if is_above_numbers:
-        return _Evidence.ABOVE_NUMBERS
-    is_repeated = any(name in cells for name, cells in columns)
+        return _Evidence.LIKELY
     is_phrase = any(len(name.split()) > 3 for name in names)
-    return _Evidence.SLIGHT if (usual or is_above_other_text) and not (is_repeated or is_phrase) else _Evidence.NONE
+    return _Evidence.SLIGHT if (usual or is_above_other_text) and not is_phrase else _Evidence.NONE
+
+
+def _is_dictionary_entry(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether a row is one everyday word in each script, as "order" and "注文" are, above more of the same."""
+    usual = [name for name, _ in columns if is_usual_name(name)]
+    if not usual or not all(map(is_everyday_word, usual)) or any(starmap(_is_above_digits, columns)):
+        return False
+    if len(columns) == 1:
+        ((name, cells),) = columns
+        return all(cell.isalpha() and cell.islower() == name.islower() for cell in cells)
+    scripts = [main_script(name) for name, _ in columns]
+    return len(set(scripts)) == len(scripts) and scripts == [main_script(cells) for _, cells in columns]
+
+
+def _is_above_digits(name: str, cells: list[str]) -> bool:
+    """Whether a name is a word, while every cell below it has a digit, as times and codes do."""
+    return len(name) > 1 and not _DIGITS.search(name) and len(cells) > 1 and all(map(_DIGITS.search, cells))
 
 
 def _could_be_name(cell: str) -> bool:

@@ -149,8 +149,8 @@ def read_examples(
     """Yield the line and the texts of each row, for training: one text, or two or more that mean the same."""
     table = open_table(path, read_options, columns)
     chosen = [table.find_column(column) for column in columns] or example_columns(table)
-    for line, cells in checked_rows(table, chosen[:1]):
-        yield line, [cells[at] or "" for at in chosen]
+    for line, cells in checked_rows(table, chosen):
+        yield line, [cells[at] for at in chosen]
 
 
 def plain_records(path: Path, lines: Iterable[str], name_file: bool) -> Iterator[Record]:
@@ -181,7 +181,7 @@ def checked_rows(table: Table, text_columns: Sequence[int] = ()) -> Iterator[tup
             elif values and isinstance(values[column], dict | list):
                 raise PolysimError(
                     f"{table.path}, line {line}: {table.names[column]} is a JSON object or list, not a text. Choose "
-                    "another column with --column, or save the text as a string."
+                    "another column with --column, or save each text as a string, in a row or a key of its own."
                 )
         yield line, cells
     for column, lines in lacking.items():

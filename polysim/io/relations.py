@@ -57,8 +57,14 @@ def read_relations(path: Path, read_options: ReadOptions, languages: Iterable[st
     if contents.format == "text" and not any("\t" in line for line in start):
         return listed_relations(filter(None, map(str.split, lines)), str(path))
     table = parse_table(contents._replace(lines=lines), _RELATION_HEADERS)
-    named = [at for at, name in enumerate(table.names) if fold_name(name) in _RELATION_HEADERS]
-    return listed_relations((row.cells for row in table.rows), str(path), named[0] if named else None)
+    used = [at for at, name in enumerate(table.names) if fold_name(name) != "id"]
+    names = [table.names[at] for at in used]
+    rows = ([cell for at, cell in enumerate(row.cells) if at in used or at >= len(table.names)] for row in table.rows)
+    if any(_kind(name) in _OPPOSED for name in names[1:]):  # each column is named after its relation
+        triples = ([row[0], name, word] for row in rows for name, word in zip(names[1:], row[1:], strict=False))
+        return listed_relations((triple for triple in triples if all(triple)), str(path), 1)
+    named = [at for at, name in enumerate(names) if fold_name(name) in _RELATION_HEADERS]
+    return listed_relations(rows, str(path), named[0] if named else None)
 
 
 def listed_relations(rows: Iterable[list[str]], source: str, kind_at: int | None = None) -> Iterator[Relation]:
@@ -90,7 +96,7 @@ def listed_relations(rows: Iterable[list[str]], source: str, kind_at: int | None
 
 def _kind(name: str) -> str:
     """Return a relation's name in the form of the lists above: /r/RelatedTo and related_to give relatedto."""
-    kind = re.sub("[ _-]", "", name.casefold().removeprefix("/r/")).strip("/")
+    kind = re.sub("[ _-]", "", fold_name(name).removeprefix("/r/")).strip("/")
     return kind.removesuffix("s") if kind not in _KNOWN and kind.removesuffix("s") in _KNOWN else kind
 
 

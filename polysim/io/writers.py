@@ -38,7 +38,7 @@ def check_table_name(path: Path) -> None:
 
 
 def write_records(
-    path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]], *, header: bool = True
+    path: Path, names: Sequence[str], records: Iterable[Mapping[str, Any]], *, header: bool = True, escape: bool = True
 ) -> None:
     """Write records in the format that the path's suffix names. `names` are the columns; a record may lack some."""
     check_table_name(path)
@@ -52,7 +52,7 @@ def write_records(
         if format == "jsonl":
             file.writelines(json.dumps(record, ensure_ascii=False, default=as_text) + "\n" for record in records)
         else:
-            writer = _DelimitedWriter(file, "," if format == "csv" else "\t")
+            writer = _DelimitedWriter(file, "," if format == "csv" else "\t", escape)
             for cells in rows:
                 writer.write(cells)
             writer.warn_of_escapes(path)
@@ -79,7 +79,9 @@ def write_without(collection: Collection, dropped: set[int], path: Path) -> None
         whole = [own_values(row) for file in collection.files for row in file.whole_rows()]
         names = list(dict.fromkeys(chain.from_iterable(whole)))
         header = any(file.table is None or file.table.has_header for file in collection.files)
-        write_records(path, names, (row for at, row in enumerate(whole) if at not in dropped), header=header)
+        escape = any(file.format != format_by_name(path) for file in collection.files)  # a mere copy needs none
+        kept = (row for at, row in enumerate(whole) if at not in dropped)
+        write_records(path, names, kept, header=header, escape=escape)
 
 
 def _is_copied(collection: Collection, path: Path) -> bool:
@@ -130,8 +132,9 @@ class _DelimitedWriter:
     A spreadsheet runs a cell that starts like a formula, even in quotes, so such a cell gets an apostrophe in front.
     """
 
-    def __init__(self, file: IO[str], delimiter: str) -> None:
+    def __init__(self, file: IO[str], delimiter: str, escape: bool) -> None:
         self._file = file
+        self._escape = escape
         self._escaped = 0
         self._line = io.StringIO()
         # Where Excel splits at semicolons, a text that was not quoted could start a new cell.
@@ -154,7 +157,7 @@ class _DelimitedWriter:
             )
 
     def _as_cell(self, value: Any) -> Any:
-        if isinstance(value, str) and _looks_like_formula(value):
+        if self._escape and isinstance(value, str) and _looks_like_formula(value):
             self._escaped += 1
             return "'" + value
         if isinstance(value, bool):

@@ -11,6 +11,8 @@ import xlwt
 
 from conftest import lines, write_rows
 from polysim import PolysimError, PolysimWarning, read_records
+from polysim.io.read_options import AUTOMATIC
+from polysim.io.relations import read_relations
 
 SENTENCES = lines("en")[:6]
 
@@ -167,8 +169,8 @@ def test_json_rows_without_the_text(tmp_path, gap):
 
 
 def test_nested_json_is_never_a_text(tmp_path):
-    path = saved(tmp_path / "a.jsonl", '{"q": "cat", "meta": {"from": "a long way away"}}\n' * 2)
-    assert read(path) == (["cat", "cat"], [])
+    path = saved(tmp_path / "a.jsonl", '{"q": "cat", "meta": {"from": "a long way away"}}\n')
+    assert read(path) == (["cat"], [])
     with pytest.raises(PolysimError, match="line 1: meta is a JSON object"):
         read(path, column="meta")
 
@@ -256,3 +258,72 @@ def test_other_columns_keep_their_types(tmp_path, cli):
     assert hit["columns"] == {"when": "2024-01-02 03:04:00", "stock": 7}
     assert cli("dedupe", right, "-o", tmp_path / "clean.jsonl").code == 0
     assert json.loads((tmp_path / "clean.jsonl").read_text("utf-8"))["stock"] == 7
+
+
+@pytest.mark.parametrize(
+    ("header", "time"),
+    [
+        ("Timestamp,How was your stay at our hotel this time?", "3/{}/2024 10:22:11"),
+        ("タイムスタンプ,ご感想をお聞かせください。", "2024/03/0{} 10:22:11 午前"),
+        ("타임스탬프,개선할 점을 알려주세요.", "2024. 3. {} 오전 10:22:11"),
+        ("Issue key,Custom field (What the reporter saw)", "APP-{}"),
+    ],
+)
+def test_a_header_may_have_long_names(tmp_path, header, time):
+    rows = [f'{time.format(day)},"{text}"' for day, text in enumerate(SENTENCES, 1)]
+    assert read(saved(tmp_path / "a.csv", "\n".join([header, *rows])), column=2) == (SENTENCES, [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_header", "is_announced"),
+    [
+        ("name,名前 dog,犬 cat,猫", False, True),
+        ("住所,주소 犬,개 猫,고양이", False, True),
+        ("Order,注文 Saved.,保存しました。 Sent.,送りました。 Done.,終わりました。", False, True),
+        ("English,日本語 dog,犬 cat,猫", True, False),
+        ("code,名前 A1,犬 B7,猫", True, False),
+        ("order apple river", True, True),
+        ("회사 학교 병원", True, True),
+        ("company Sony Canon", True, False),
+        ("会社名 松屋 丸井", True, False),
+        ("text apple river", True, False),
+        ("質問,返品できますか 苦情,箱が潰れていた。 質問,送料はいくらですか。 要望,色を増やして。", False, False),
+        ("Speaker,Why? Ann,Late. Bo,Broken.", False, True),
+    ],
+)
+def test_a_first_row_of_everyday_words_is_never_lost_in_silence(tmp_path, rows, is_header, is_announced):
+    texts, notices = read(saved(tmp_path / "a.csv", rows.replace(" ", "\n")), column=1)
+    assert texts == [row.partition(",")[0] for row in rows.split()[is_header:]]
+    assert ["--no-header" in notice for notice in notices] == [True] * is_announced
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,text,title\n1,,A cat\n2,,A dog\n", "column text, not title"),
+        ("a.jsonl", '{"lang": "en", "data": {"text": "A cat"}}\n' * 2, "column lang, not data"),
+    ],
+)
+def test_a_column_without_texts_is_never_chosen_in_silence(tmp_path, name, content, message):
+    (notice,) = read(saved(tmp_path / name, content))[1]
+    assert message in notice
+
+
+def test_xml_is_refused_whatever_its_suffix(tmp_path):
+    with pytest.raises(PolysimError, match="is XML"):
+        read(saved(tmp_path / "a.dfxp", '<?xml version="1.0"?>\n<tt><p>Hello</p></tt>\n'))
+
+
+def test_a_cleaned_folder_of_csv_gets_no_apostrophes(tmp_path, cli):
+    (folder := tmp_path / "months").mkdir()
+    saved(folder / "a.csv", "id,text,phone\n1,a cat,+82-2-555-0100\n")
+    saved(folder / "b.csv", "id,text,phone\n2,the rain,@desk\n")
+    assert cli("dedupe", folder, "-m", "bow", "-o", tmp_path / "clean.csv", "-q").err == ""
+    assert [row.columns["phone"] for row in read_records(tmp_path / "clean.csv")] == ["+82-2-555-0100", "@desk"]
+
+
+@pytest.mark.parametrize("header", ["id,word,synonyms,antonyms", "ID,単語,類義語,対義語", "id,단어,유의어,반의어"])
+def test_a_column_of_antonyms_holds_opposites(tmp_path, header):
+    path = saved(tmp_path / "a.csv", f"{header}\n1,hot,warm,cold\n2,up,,down\n")
+    expected = [("hot", "warm", True), ("hot", "cold", False), ("up", "down", False)]
+    assert list(read_relations(path, AUTOMATIC, ["en"])) == expected

@@ -266,3 +266,26 @@ def test_a_checkpoint_is_not_resumed_with_other_labels(tmp_path):
     polysim.train(labelled(5, 1.5, 2.5), "pairs", **options)
     with pytest.raises(PolysimError, match="another corpus"):
         polysim.train(labelled(5, 2.5, 1.5), "pairs", resume=True, **options)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("O", "X"), ("〇", "×"), ("一致", "不一致"), ("일치", "불일치")])
+def test_labels_in_japanese_and_korean(as_corpus, yes, no):
+    assert targets(collect(as_corpus(labelled(yes, no, no), ("문장1", "문장2", "라벨")))) == labelled(1, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["is_different", "not_duplicate", "contradiction", "不一致"])
+def test_a_column_that_marks_the_negatives_is_not_read_backwards(as_corpus, name):
+    with pytest.raises(PolysimError, match="pairs that differ"):
+        collect(as_corpus(labelled(0, 1, 1), ("text1", "text2", name)))
+
+
+def test_a_row_of_totals_does_not_turn_labels_into_ratings(tmp_path):
+    rows = [("sentence1", "sentence2", "label"), *labelled(1, 0, 1), *labelled(1, 0, 1), ("Total", "", 4)]
+    with pytest.warns(PolysimWarning, match="left out, first at line 8"):
+        assert set(targets(collect(write_rows(tmp_path / "a.tsv", rows)))) == set(labelled(1, 0, 1))
+
+
+def test_a_list_of_texts_is_not_read_as_one_text(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"query": A[0], "pos": [A[1]], "neg": [A[2], B[2]]}))
+    with pytest.raises(PolysimError, match="line 1: pos is a JSON object or list"):
+        collect(tmp_path / "a.jsonl")
