@@ -59,7 +59,7 @@ def count_cooccurrences(rows: Ragged, vocabulary_size: int, window: int) -> csr_
     return vstack([csr_array((0, vocabulary_size), dtype=np.int64), *bands], "csr").sorted_indices()
 
 
-def nearness(window: int) -> Floats:
+def distance_weights(window: int) -> Floats:
     """Return a weight for each distance: how often word2vec's window, whose radius is random, reaches that far."""
     return np.arange(window, 0, -1, dtype=np.float32) / np.float32(window)
 

@@ -36,7 +36,7 @@ class TokenCache:
     """Reads what `write_segments` wrote. At most about `max_tokens` are counted at a time."""
 
     def __init__(self, file: IO[bytes], name: str, max_tokens: int) -> None:
-        self._file, self._name, self._most_tokens = file, name, max_tokens
+        self._file, self._name, self._max_tokens = file, name, max_tokens
         self.texts = self.words = self._listed_tokens = 0
         for _, _, texts, words, new_tokens in self._heads(skip_rows=True):
             self.texts += texts
@@ -50,13 +50,13 @@ class TokenCache:
 
         The others are in first-seen order, which puts rare words of one topic together in a Huffman tree.
         """
-        of_known: dict[str, int] = {}
+        known_counts: dict[str, int] = {}
         kept: dict[str, int] = {}
         highest = 0
         for shard in self._shards():
             highest = max(highest, max(shard.values(), default=0))
             if known:
-                of_known |= {token: count for token, count in shard.items() if token in known}
+                known_counts |= {token: count for token, count in shard.items() if token in known}
             kept |= {token: count for token, count in shard.items() if count >= min_count and token not in known}
             if most is not None and len(kept) > most:
                 alphabetical = sorted(kept.items())  # so that ties do not depend on the shards
@@ -64,7 +64,7 @@ class TokenCache:
         if not known:
             check_min_count(np.array([highest]), min_count)
         first_seen = chain.from_iterable(head[-1] for head in self._heads(skip_rows=True))
-        return of_known, {token: kept[token] for token in filter(kept.__contains__, first_seen)}
+        return known_counts, {token: kept[token] for token in filter(kept.__contains__, first_seen)}
 
     def numbered(self, index: dict[str, int], size: int) -> Ragged:
         """The texts as numbers in a vocabulary, whose tokens occur `size` times in all."""
@@ -131,7 +131,7 @@ class TokenCache:
 
     def _shards(self) -> Iterator[dict[str, int]]:
         """Yield the total counts, a shard of the tokens at a time. Too many for memory go to files, by their hashes."""
-        count = min(_MOST_SHARDS, self._listed_tokens // (2 * self._most_tokens) + 1)
+        count = min(_MOST_SHARDS, self._listed_tokens // (2 * self._max_tokens) + 1)
         if count == 1:
             yield _added_up(self._tables())
             return

@@ -18,13 +18,13 @@ METHODS = ["skipgram", "glove", "lsa", "pairs"]
 @pytest.fixture
 def broken_cuda(monkeypatch):
     monkeypatch.setattr(devices, "count_gpus", lambda kind: int(kind == "cuda"))
-    monkeypatch.setattr(svd, "_GPU_FROM", 0)
+    monkeypatch.setattr(svd, "_FEWEST_CELLS_FOR_GPU", 0)
 
 
 @pytest.fixture
 def broken_mps(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    monkeypatch.setattr(svd, "_GPU_FROM", 0)
+    monkeypatch.setattr(svd, "_FEWEST_CELLS_FOR_GPU", 0)
 
 
 def train(method, **options):

@@ -12,7 +12,7 @@ from torch.nn import functional
 from conftest import ROOT, run_python
 from polysim._utils.ragged import Ragged
 from polysim.kernels.rng import alias_table
-from polysim.kernels.sampling.cooccurrences import BLOCK, Cooccurrences, bars_for, draw_cooccurrences, fit_biases
+from polysim.kernels.sampling.cooccurrences import BLOCK, Cooccurrences, draw_cooccurrences, fit_biases, thresholds_for
 from polysim.kernels.sampling.huffman import huffman_paths
 from polysim.kernels.sampling.windows import Contexts, Windows, draw_contexts
 from polysim.kernels.sgd import cpu, reference
@@ -236,7 +236,7 @@ def test_the_tree_is_a_shortest_code_with_the_root_first(counts):
 def test_cells_are_drawn_as_glove_weighs_them():
     counts = np.tile(np.float32([0.1, 1, 5, 10, 400]), 20_000)
     columns, biases = np.tile(np.arange(5, dtype=np.int32), 20_000), np.float32([0.5, 0, 1, 2, 3])
-    cells = Cooccurrences(np.log(counts), columns, np.array([0, 0, 33_335, len(counts)]), biases, bars_for(10))
+    cells = Cooccurrences(np.log(counts), columns, np.array([0, 0, 33_335, len(counts)]), biases, thresholds_for(10))
     starts = np.arange(0, len(counts), BLOCK)
     inputs, outputs, offsets = np.zeros((3, len(counts) + 1), np.int32)
     labels = np.zeros(len(outputs), np.float32)
@@ -251,7 +251,7 @@ def test_biases_explain_counts_that_are_a_product():
     true = np.random.default_rng(0).normal(size=30).astype(np.float32)
     columns = np.tile(np.arange(30, dtype=np.int32), 30)
     cells = Cooccurrences(
-        (true[:, None] + true).ravel(), columns, np.arange(31) * 30, np.zeros(30, np.float32), bars_for(3)
+        (true[:, None] + true).ravel(), columns, np.arange(31) * 30, np.zeros(30, np.float32), thresholds_for(3)
     )
     for _ in range(12):
         fit_biases(cells, 3.0, np.zeros(30))

@@ -19,7 +19,7 @@ def test_bands_add_up_to_the_plain_count(chunk, monkeypatch):
     texts = Ragged.from_lengths(
         np.random.default_rng(0).zipf(1.5, 300).clip(0, 20).astype(np.int32), [0, 1, 2, 97, 0, 200]
     )
-    weights, expected = sparse_counts.nearness(4), np.zeros((23, 23))
+    weights, expected = sparse_counts.distance_weights(4), np.zeros((23, 23))
     for text in map(texts.__getitem__, range(len(texts))):
         for distance, weight in enumerate(weights, 1):
             np.add.at(expected, (text[:-distance], text[distance:]), weight)

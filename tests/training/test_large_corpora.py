@@ -48,8 +48,8 @@ def test_counts_are_exact_however_few_tokens_are_held(limits, small_pieces):
     assert [[found.words[id] for id in found.texts[row]] for row in range(len(TEXTS))] == [
         [token for token in text if token in kept] for text in tokens
     ]
-    assert_array_equal(found.thinned_texts(0, 1).offsets, found.texts.offsets)
-    thinned = found.thinned_texts(1e-3, 1)
+    assert_array_equal(found.subsampled_texts(0, 1).offsets, found.texts.offsets)
+    subsampled = found.subsampled_texts(1e-3, 1)
     assert all(not Counter(thinned[row].tolist()) - Counter(found.texts[row].tolist()) for row in range(len(TEXTS)))
 
 

@@ -14,7 +14,7 @@ from polysim.kernels.rng import random_bits
 
 BLOCK = 256  # this many neighbouring cells are read together
 _EXPONENT = 0.75  # GloVe weighs a count x below x_max by (x / x_max) to this power
-_BAR_BITS = 12
+_THRESHOLD_BITS = 12
 LONGEST_SAMPLE = 6  # a sample has at most this many cells, since all its gradients come from the same old vector
 _U = np.uint64  # unsigned indices spare Numba's check for negative ones
 
@@ -26,12 +26,12 @@ class Cooccurrences(NamedTuple):
     columns: Ints
     row_offsets: Ints
     biases: Floats
-    bars: Floats  # thresholds: a cell is drawn when its logarithm exceeds a random one of them
+    thresholds: Floats  # a cell is drawn when its logarithm exceeds a random one of them
 
 
-def bars_for(x_max: float) -> Floats:
+def thresholds_for(x_max: float) -> Floats:
     """Return thresholds with which a count x is drawn with the probability min(1, (x / x_max) ** 0.75)."""
-    chances = (np.arange(1 << _BAR_BITS) + 0.5) / (1 << _BAR_BITS)
+    chances = (np.arange(1 << _THRESHOLD_BITS) + 0.5) / (1 << _THRESHOLD_BITS)
     return (np.log(x_max) + np.log(chances) / _EXPONENT).astype(np.float32)  # type: ignore[no-any-return]
 
 
@@ -70,7 +70,7 @@ def draw_cooccurrences(
 
     They are drawn from the blocks of cells that begin at `starts`. `rows` has the matrix row of each of those starts.
     """
-    logs, columns, row_offsets, biases, bars = cells
+    logs, columns, row_offsets, biases, thresholds = cells
     state, count, filled = seed, 0, 0
     for block in range(len(starts)):
         start, row = starts[block], rows[block]
@@ -80,7 +80,7 @@ def draw_cooccurrences(
             for at in range(start, row_end):
                 state, bits = random_bits(state)
                 outputs[_U(filled)], labels[_U(filled)] = columns[_U(at)], logs[_U(at)]
-                filled += logs[_U(at)] > bars[bits >> _U(64 - _BAR_BITS)]
+                filled += logs[_U(at)] > thresholds[bits >> _U(64 - _THRESHOLD_BITS)]
             for at in range(done, filled):
                 labels[_U(at)] -= biases[_U(row)] + biases[_U(outputs[_U(at)])]
             while done < filled:

@@ -131,15 +131,17 @@ class DeviceCooccurrences:
     def __init__(self, cells: Cooccurrences, device: torch.device) -> None:
         self._logs, self._columns = DeviceArray(cells.logs, device), DeviceArray(cells.columns, device)
         self._size = len(cells.logs)
-        self._row_offsets, self._biases, self._bars = (torch.tensor(part, device=device) for part in cells[2:])
+        self._row_offsets, self._biases, self._thresholds = (torch.tensor(part, device=device) for part in cells[2:])
 
     def draw(self, starts: Ints, random: torch.Generator) -> DeviceSamples:
         """Draw cells from the blocks that begin at `starts`, and return a sample for each."""
-        device = self._bars.device
+        device = self._thresholds.device
         places = (torch.tensor(starts, device=device)[:, None] + torch.arange(BLOCK, device=device)).flatten()
         places = places[places < self._size]
-        bars = self._bars[torch.randint(len(self._bars), places.shape, generator=random, device=device)]
-        places = places[self._logs[places] > bars]
+        thresholds = self._thresholds[
+            torch.randint(len(self._thresholds), places.shape, generator=random, device=device)
+        ]
+        places = places[self._logs[places] > thresholds]
         places = places[torch.randperm(len(places), generator=random, device=device)]
         rows, columns = torch.searchsorted(self._row_offsets, places, right=True) - 1, self._columns[places].long()
         labels = self._logs[places] - self._biases[rows] - self._biases[columns]

@@ -21,7 +21,7 @@ from polysim.kernels.sgd.samples import Buffers
 from polysim.training.engine.distributed import FULL_MERGE_EVERY, ProcessGroup, TableSynchronizer
 from polysim.training.engine.runtime import Runtime
 from polysim.training.engine.sgd import CpuStep, DeviceStep, RowLoad, Step
-from polysim.training.engine.vocabulary import THINNED_AWAY
+from polysim.training.engine.vocabulary import NOTHING_AFTER_SUBSAMPLING
 from polysim.training.loop import training_loop
 from polysim.training.options import Options
 
@@ -117,7 +117,7 @@ class Trainer:
         finally:
             self._pool.shutdown(cancel_futures=True)
         if not any(losses):
-            raise PolysimError(THINNED_AWAY)
+            raise PolysimError(NOTHING_AFTER_SUBSAMPLING)
         has_diverged = losses[-1] > self._sampler.worst_loss  # Weights can blow up and still be finite.
         check_finite(math.inf if has_diverged else 0, options.alpha, self.inputs, self.outputs)
         if run.checkpoints.is_due(is_last=True):

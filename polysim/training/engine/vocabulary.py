@@ -17,7 +17,7 @@ from polysim.training.checkpoints import digest
 from polysim.training.options import Options
 
 _CHUNK = 1 << 20  # tokens that are subsampled at a time
-THINNED_AWAY = "Subsampling left no two words together. Raise sample, or set it to 0."
+NOTHING_AFTER_SUBSAMPLING = "Subsampling left no two words together. Raise sample, or set it to 0."
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Vocabulary:
         words = known.keys if known else []
         earlier = known.counts if known else np.zeros(0, np.int64)
         room = None if options.max_vocab_size is None else max(0, options.max_vocab_size - len(words))
-        of_known, new = token_cache.tally(options.min_count, room, known.index if known else {})
-        seen = np.array([*(of_known.get(word, 0) for word in words), *new.values()], np.int64)
+        known_counts, new = token_cache.tally(options.min_count, room, known.index if known else {})
+        seen = np.array([*(known_counts.get(word, 0) for word in words), *new.values()], np.int64)
         counts = seen + np.pad(earlier, (0, len(new)))
         words = [*words, *new]
         order = ranked(counts, 0)
@@ -59,7 +59,7 @@ class Vocabulary:
                 "tokenizer splits it (`polysim tokenize`), or lower min_count."
             )
 
-    def thinned_texts(self, sample: float, seed: int) -> Ragged:
+    def subsampled_texts(self, sample: float, seed: int) -> Ragged:
         """Return the texts with frequent words subsampled, for the methods that count co-occurrences only once."""
         keep = keep_probabilities(self.counts, sample).astype(np.float32)
         random = np.random.default_rng(seed)
@@ -73,10 +73,10 @@ class Vocabulary:
             kept_offsets[ending] = filled + kept.searchsorted(offsets[ending] - start)
             kept_ids[filled : filled + len(kept)] = chunk[kept]
             filled += len(kept)
-        thinned = Ragged(kept_ids[:filled], kept_offsets)
-        if thinned.longest() < 2:
-            raise PolysimError(THINNED_AWAY)
-        return thinned
+        subsampled = Ragged(kept_ids[:filled], kept_offsets)
+        if subsampled.longest() < 2:
+            raise PolysimError(NOTHING_AFTER_SUBSAMPLING)
+        return subsampled
 
     def digest(self, *more: Any) -> str:
         """Return a hash that tells this corpus, with any `more` arrays, from every other."""

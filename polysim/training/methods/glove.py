@@ -8,14 +8,14 @@ import numpy as np
 from polysim._utils.progress import Progress
 from polysim._utils.temporary_arrays import reporting_no_room
 from polysim._utils.types import Ints
-from polysim.corpus.sparse_counts import cooccurrence_bands, nearness
+from polysim.corpus.sparse_counts import cooccurrence_bands, distance_weights
 from polysim.kernels.sampling.cooccurrences import (
     BLOCK,
     LONGEST_SAMPLE,
     Cooccurrences,
-    bars_for,
     draw_cooccurrences,
     fit_biases,
+    thresholds_for,
 )
 from polysim.kernels.sampling.device import DeviceCooccurrences, generator
 from polysim.kernels.sampling.windows import keep_probabilities
@@ -97,14 +97,14 @@ def _count(vocabulary: Vocabulary, options: Options, verbose: bool | None) -> Co
     """Count co-occurrences into temporary files, and return the sparse matrix of their logarithms, memory-mapped."""
     words = len(vocabulary.words)
     lengths = []
-    texts = vocabulary.thinned_texts(options.sample, options.seed)
+    texts = vocabulary.subsampled_texts(options.sample, options.seed)
     with (
         reporting_no_room(),
         tempfile.TemporaryFile() as logs,
         tempfile.TemporaryFile() as columns,
         Progress("counting", "words", words, verbose=verbose) as progress,
     ):
-        for band in cooccurrence_bands(texts, words, nearness(options.window)):
+        for band in cooccurrence_bands(texts, words, distance_weights(options.window)):
             logs.write(np.log(band.data).data)
             columns.write(band.indices.astype(np.int32, copy=False).data)
             lengths.append(np.diff(band.indptr))
@@ -116,5 +116,5 @@ def _count(vocabulary: Vocabulary, options: Options, verbose: bool | None) -> Co
             columns=np.asarray(np.memmap(columns, np.int32)),
             row_offsets=np.concatenate([[0], *lengths]).cumsum(),
             biases=np.zeros(words, np.float32),
-            bars=bars_for(options.x_max),
+            thresholds=thresholds_for(options.x_max),
         )

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from polysim._utils.memory import SMALLER_TABLES, check_fits
 from polysim._utils.types import Floats
-from polysim.corpus.sparse_counts import cooccurrence_bands, nearness
+from polysim.corpus.sparse_counts import cooccurrence_bands, distance_weights
 from polysim.errors import PolysimError, has_torch
 from polysim.models.lsa import LsaModel
 from polysim.models.vectorizers.bag_of_words import TfidfVectorizer
@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
     from polysim.training.engine.vocabulary import Vocabulary
 
-_GPU_FROM = 20_000_000  # For fewer cells, importing torch to look for a GPU takes longer than it could save.
+_FEWEST_CELLS_FOR_GPU = (
+    20_000_000  # For fewer cells, importing torch to look for a GPU takes longer than it could save.
+)
 _ITERATIONS = 5  # as in TruncatedSVD
 _CONTEXT_EXPONENT = 0.75  # This and the root of the singular values follow Levy, Goldberg and Dagan (2015).
 _NEGLIGIBLE = 1e-5  # A singular value below this share of the first is rounding error.
@@ -49,8 +51,8 @@ def train_lsa(job: Job[LsaModel]) -> LsaModel:
 
 def train_ppmi(job: Job[WordModel], vocabulary: "Vocabulary") -> WordModel:
     options = job.options
-    texts = vocabulary.thinned_texts(options.sample, options.seed)
-    counts = vstack(list(cooccurrence_bands(texts, len(vocabulary.words), nearness(options.window))), "csr")
+    texts = vocabulary.subsampled_texts(options.sample, options.seed)
+    counts = vstack(list(cooccurrence_bands(texts, len(vocabulary.words), distance_weights(options.window))), "csr")
     vectors, values = _right_singular_vectors(positive_pmi(counts, _CONTEXT_EXPONENT).T.tocsr(), options, job.verbose)
     words = WordVectors(vocabulary.words, unit_rows(vectors * np.sqrt(values)), vocabulary.counts, job.tokenizer)
     return WordModel(words, job.tokenizer, options.recorded(), [], pooling=options.pooling)
@@ -75,7 +77,7 @@ def _right_singular_vectors(matrix: csr_array, options: Options, verbose: bool |
 
 def _choose_gpu(options: Options, cells: int, verbose: bool | None) -> "torch.device | None":
     """Return the GPU for the sparse products, or None for the CPU, which needs no torch."""
-    if options.device == "cpu" or (options.device == "auto" and (cells < _GPU_FROM or not has_torch())):
+    if options.device == "cpu" or (options.device == "auto" and (cells < _FEWEST_CELLS_FOR_GPU or not has_torch())):
         return None
     from polysim.training.loop import choose_and_report_device
 
