@@ -169,6 +169,18 @@ class Model(ABC):
         """
         return 1.0
 
+    def inherited_options(self) -> dict[str, Any]:
+        """Return the training options that this model's own vectors imply. `train` takes them over from its `init`.
+
+        Returns:
+            Values by name, such as the `vector_size`. Word vectors from another program's file have them too.
+
+        Example:
+            >>> polysim.train("corpora/en.txt", vector_size=8, epochs=1, workers=1).inherited_options()
+            {'vector_size': 8, 'pooling': 'sif', 'subwords': False}
+        """
+        return {}
+
     def save(self, folder: StrPath) -> None:
         """Write the model to a folder. An earlier model there is replaced only once the new one is whole.
 

@@ -33,20 +33,13 @@ def start_from(method: str | None, tokenizer: TokenizerLike | None, given: dict[
     if method not in methods:
         choices = " or ".join(methods)
         raise PolysimError(f"The model given as init can go on only with the method {choices}, not {method}.")
-    if start.kind == "sentences":
-        return start, make_options(method, given)
 
-    size = (start.words.vectors if start.kind == "words" else start.output_weights).shape[1]
-    if given.get("vector_size") not in (None, size):
+    carried = [name for name in _INHERITED if earlier in methods and name in declared(method)]
+    inherited = {name: start.options.get(name) for name in carried} | start.inherited_options()
+    size = inherited.get("vector_size")
+    if size and given.get("vector_size") not in (None, size):
         raise PolysimError(f"The model given as init has a vector_size of {size}. Leave it out.")
-    names = [name for name in _INHERITED if earlier in methods and name in declared(method)]
-    inherited = {name: start.options.get(name) for name in names}
     if given.get("hs") is not None:  # The default of negative depends on hs.
         inherited.pop("negative", None)
-    if start.kind == "words":
-        subwords = start.words.subwords
-        inherited |= {"pooling": start.pooling, "subwords": bool(subwords)}
-        if subwords:
-            inherited |= {"min_n": subwords.ngrams.min_n, "max_n": subwords.ngrams.max_n}
     chosen = {name: value for name, value in given.items() if value is not None or name not in inherited}
-    return start, make_options(method, inherited | chosen | {"vector_size": size})
+    return start, make_options(method, inherited | chosen)

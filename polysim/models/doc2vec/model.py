@@ -116,6 +116,9 @@ class DocumentModel(Model):
     def word_parts(self, text: str) -> tuple[list[str], Floats]:
         raise PolysimError("A doc2vec vector is not a sum of words, so it cannot be explained. Use another model.")
 
+    def inherited_options(self) -> dict[str, Any]:
+        return {"vector_size": self.output_weights.shape[1]}
+
     def fitted_tokenizer(self) -> Tokenizer:
         return self.tokenizer
 

@@ -90,6 +90,12 @@ class WordModel(Model):
         """
         return replace(self, words=WordVectors(self.words.keys, vectors, self.words.counts, self.tokenizer, subwords))
 
+    def inherited_options(self) -> dict[str, Any]:
+        size = self.words.vectors.shape[1]
+        subwords = self.words.subwords
+        lengths = {"min_n": subwords.ngrams.min_n, "max_n": subwords.ngrams.max_n} if subwords else {}
+        return {"vector_size": size, "pooling": self.pooling, "subwords": bool(subwords)} | lengths
+
     def fitted_tokenizer(self) -> Tokenizer:
         return self.tokenizer
 
