@@ -26,6 +26,8 @@ _SYMBOL = rf"[\U0001f1e6-\U0001f1ff]{{2}}|\S(?:\u200d[^\w\s]|[{_MARKS}\U0001f3fb
 _PLAIN_WORD = r'[a-z]++(?![^ ,.;:!?)"])'
 _PLAIN_PUNCTUATION = r'[,;:!?()"、。「」]|\.(?!\d)'
 _RUNS = f"([{KANJI}{HIRAGANA}{KATAKANA}]+)|([{HANGUL}]+)"
+_SIGN = f"(?P<before>{_NUMBER_START})|{_NAME_END}"  # compiled on first use, which keeps the import quick
+SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which the tokenizers library refuses
 _HAS_SIGN = re.compile(r"[−.-]\d|#|\+\+")
 
 
@@ -73,13 +75,8 @@ def cut_at(text: str, cuts: list[int]) -> list[str]:
     """Cut at spaces and at `cuts`, which run from 0 to the text's length, but not between a word and its sign."""
     if _HAS_SIGN.search(text):
         attached: set[int] = set()
-        for sign in _signs().finditer(text):
+        for sign in re.finditer(_SIGN, text):
             shift = 1 if sign["before"] else 0  # a sign before its word holds the cut after it, and the reverse
             attached.update(range(sign.start() + shift, sign.end() + shift))
         cuts = [cut for cut in cuts if cut not in attached]
     return " ".join([text[start:end] for start, end in pairwise(cuts)]).split()
-
-
-@functools.cache
-def _signs() -> re.Pattern[str]:
-    return re.compile(f"(?P<before>{_NUMBER_START})|{_NAME_END}")

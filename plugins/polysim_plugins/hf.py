@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import polysim
-from polysim_plugins._words import cut_at
+from polysim_plugins._words import SURROGATE, cut_at
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class HuggingFace:
@@ -47,7 +46,7 @@ class HuggingFace:
 
     def batch(self, texts: list[str]) -> list[list[str]]:
         engine = self._loaded()
-        readable = [_SURROGATE.sub(" ", text) for text in texts]
+        readable = [SURROGATE.sub(" ", text) for text in texts]
         with _reporting_invalid():
             encoded = engine.encode_batch(readable, add_special_tokens=False)
         return [

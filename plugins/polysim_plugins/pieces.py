@@ -1,17 +1,14 @@
 """Subword pieces, learnt from the user's corpus by byte-pair encoding."""
 
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
 import polysim
-from polysim_plugins._words import split_by_script
+from polysim_plugins._words import SURROGATE, split_by_script
 
 _WORD_START = "▁"
 _UNKNOWN = "<unknown piece>"  # has a space, so no text can contain it
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which the library refuses
-
 # Symbols in place of the punctuation in C#, -5 and .5, which the filter would drop once it stands alone.
 _SIGNS = str.maketrans("#-.", "♯−⋅")
 
@@ -88,7 +85,7 @@ class Pieces:
         # Japanese has no spaces, so a mark would only set apart the first word of a sentence.
         marked = " ".join(
             run if japanese or polysim.is_punctuation(run) else _WORD_START + run.translate(_SIGNS)
-            for run, japanese, _ in split_by_script(_SURROGATE.sub("\ufffd", text))
+            for run, japanese, _ in split_by_script(SURROGATE.sub("\ufffd", text))
         )
         return polysim.to_jamo(marked) if self._jamo else marked
 

@@ -39,26 +39,26 @@ class Polyglot:
             return []
         # Only its boundaries are used: its own slicing corrupts every word after an emoji.
         words = cut_at_icu_boundaries(text, WordTokenizer().transform(Sequence(text)).idx[1:])
-        language = self._detect(text) if self._language == "auto" and self._tagged_languages else self._language
+        language = _detect_language(text) if self._language == "auto" and self._tagged_languages else self._language
         if language not in self._tagged_languages:
             return [word for word in words if not polysim.is_punctuation(word)]
         from polyglot.tag import get_pos_tagger
 
         return [word for word, tag in get_pos_tagger(lang=language).annotate(words) if tag != "PUNCT"]
 
-    @staticmethod
-    def _detect(text: str) -> str:
-        try:
-            import pycld2
-        except ImportError as error:
-            raise polysim.PolysimError(
-                "polyglot needs pycld2 to tell a text's language. Name it, as in polyglot:language=en, or run, with "
-                "a C++ compiler installed: pip install pycld2"
-            ) from error
 
-        printable = "".join(character if character.isprintable() else " " for character in text)
-        _, _, guesses = pycld2.detect(printable, bestEffort=True)
-        return str(guesses[0][1])
+def _detect_language(text: str) -> str:
+    try:
+        import pycld2
+    except ImportError as error:
+        raise polysim.PolysimError(
+            "polyglot needs pycld2 to tell a text's language. Name it, as in polyglot:language=en, or run, with "
+            "a C++ compiler installed: pip install pycld2"
+        ) from error
+
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    _, _, guesses = pycld2.detect(printable, bestEffort=True)
+    return str(guesses[0][1])
 
 
 def _languages_on_disk(data: Path) -> frozenset[str]:

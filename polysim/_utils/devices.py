@@ -29,8 +29,10 @@ def training_device(name: str, workers: int | None, cuda_index: int | None = Non
 
 
 def report_training_on(device: torch.device, verbose: bool | None) -> None:
+    """Name the device if it is a GPU, with the model of a CUDA one."""
     if device.type != "cpu":
-        say(f"training on {describe(device)}", verbose)
+        model = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+        say(f"training on {device}{model}", verbose)
 
 
 def choose_device(name: str, gpus: Sequence[str] = ("cuda", "mps")) -> torch.device:
@@ -96,11 +98,6 @@ def _check_has_embedding_bag(device: torch.device) -> None:
         raise PolysimError(
             f"PyTorch {torch.__version__} cannot train on {device}. Upgrade it, or use the device cpu."
         ) from error
-
-
-def describe(device: torch.device) -> str:
-    """Return a device's name for messages, with the model of a CUDA GPU."""
-    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else str(device)
 
 
 def allocate(rows: int, columns: int, device: torch.device) -> torch.Tensor:

@@ -69,8 +69,9 @@ def tokenize_in_segments(texts: Iterable[Text], producer: SegmentTokenizer, proc
         while group := list(islice(remaining, _BATCHES_PER_SEGMENT)):
             if helpers is None and processes > 1 and time.perf_counter() - started >= _HELP_AFTER:
                 helpers = _Helpers(producer, processes - 1)
-            busy = sum(isinstance(job, Future) and not job.done() for job in waiting)
-            waiting.append((helpers and helpers.offer(group, busy)) or producer.tokenize(group))
+            busy = sum(not _is_ready(job) for job in waiting)
+            handed_over = helpers.offer(group, busy) if helpers else None
+            waiting.append(handed_over or producer.tokenize(group))
             while waiting and (_is_ready(waiting[0]) or len(waiting) > _MOST_WAITING * processes):
                 yield _result(waiting.popleft())
         yield from map(_result, waiting)

@@ -15,7 +15,6 @@ from polysim._utils.types import Floats, Ints
 from polysim.errors import DamageError
 from polysim.persistence import Saved
 
-_CSR_PARTS = ("data", "indices", "indptr")
 _CHUNK = 1 << 20  # token pairs counted at a time, which bounds the memory beyond the result's
 
 
@@ -38,7 +37,7 @@ def count_by_token(rows: Ragged, vocabulary_size: int) -> csr_array:
 
 def sparse_arrays(matrix: csr_array) -> dict[str, Any]:
     """Return the three arrays of a sparse matrix by name, for saving."""
-    return {part: getattr(matrix, part) for part in _CSR_PARTS}
+    return {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
 
 
 def load_sparse(saved: Saved, shape: tuple[int, int]) -> csr_array:

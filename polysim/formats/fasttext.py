@@ -23,6 +23,7 @@ _METHODS = {1: "cbow", 2: "skipgram"}  # 3 is a classifier
 _HIERARCHICAL, _NEGATIVE_SAMPLING = 1, 2
 _LONGEST_NGRAM = 1000
 _WORDS_AT_A_TIME = 1 << 14
+_QUANTIZED = "is a quantized fastText model, which polysim cannot read", "Give the .bin or .vec that it was made from."
 
 
 class _Header(NamedTuple):
@@ -96,7 +97,7 @@ def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
     ):
         raise MalformedError("has a damaged header")
     if has_signature and struct.unpack("<q", read_exactly(file, 8))[0] >= 0:  # only quantizing prunes a vocabulary
-        raise _quantized()
+        raise MalformedError(*_QUANTIZED)
 
     words, counts = [], []
     # After each word come eight bytes of its count, and one that tells a word from a label.
@@ -124,16 +125,10 @@ def read_fasttext(file: BufferedReader, file_size: float) -> FastText:
 
 def _read_matrix(file: BufferedReader, rows: int, columns: int, file_size: float, may_be_quantized: bool) -> Floats:
     if may_be_quantized and read_exactly(file, 1)[0]:
-        raise _quantized()
+        raise MalformedError(*_QUANTIZED)
     height, width = _SHAPE.unpack(read_exactly(file, _SHAPE.size))
     if (height, width) != (rows, columns):
         raise MalformedError(f"has a table of {height:,} x {width:,} where its header claims {rows:,} x {columns:,}")
     if 4 * rows * columns > file_size:
         raise MalformedError(f"is cut short: its header claims {4 * rows * columns:,} bytes, and it has {file_size:,}")
     return np.frombuffer(read_exactly(file, 4 * rows * columns), "<f4").reshape(rows, columns)
-
-
-def _quantized() -> MalformedError:
-    return MalformedError(
-        "is a quantized fastText model, which polysim cannot read", "Give the .bin or .vec that it was made from."
-    )

@@ -73,7 +73,7 @@ def _binary_rows(
     file: BufferedReader, layout: Layout, limit: int | None, prefixes: tuple[bytes, ...]
 ) -> Iterator[tuple[list[bytes], Floats, int]]:
     """Yield batches of words, their numbers, and how many rows were read."""
-    count = min(filter(None, [layout.count, limit]))
+    count = min(number for number in (layout.count, limit) if number is not None)
     for found, data in read_entries(file, count, b" ", 4 * layout.dimensions):
         words = [word.lstrip(b"\n") for word in found]  # word2vec.c ends a row with a newline, and gensim does not
         if prefixes:
@@ -93,7 +93,7 @@ def _text_rows(
     """
     while limit != 0 and (lines := file.readlines(_TEXT_CHUNK)):
         lines = [line for line in lines if not line.isspace()][:limit]
-        limit = limit and limit - len(lines)
+        limit = None if limit is None else limit - len(lines)
         wanted = [line for line in lines if line.startswith(prefixes)] if prefixes else lines
         words, vectors = _parse_plain(wanted, layout.dimensions) or _parse_any(wanted, layout.dimensions)
         yield words, vectors.ravel(), len(lines)

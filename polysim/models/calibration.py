@@ -34,24 +34,19 @@ class ScriptPairs:
 
     def __init__(self, a: Ints, b: Ints, *, paired: bool) -> None:
         self._a, self._b, self._paired = a, b, paired
+        scripts = len(SAVED_SCRIPTS)
         # `occurs` counts the scores of each ordered pair of SAVED_SCRIPTS.
         if paired:
-            occurs = np.bincount((a * len(SAVED_SCRIPTS) + b).ravel(), minlength=len(SAVED_SCRIPTS) ** 2)
+            occurs = np.bincount((a * scripts + b).ravel(), minlength=scripts**2)
         else:
-            occurs = np.outer(
-                np.bincount(a, minlength=len(SAVED_SCRIPTS)), np.bincount(b, minlength=len(SAVED_SCRIPTS))
-            ).ravel()
-        self._mixed_pairs = [
-            (at, x, y)
-            for at, (x, y) in enumerate(product(SAVED_SCRIPTS, repeat=2))
-            if x and y and x != y and occurs[at]
-        ]
+            occurs = np.outer(np.bincount(a, minlength=scripts), np.bincount(b, minlength=scripts)).ravel()
+        all_pairs = enumerate(product(SAVED_SCRIPTS, repeat=2))
+        self._mixed_pairs = [(at, x, y) for at, (x, y) in all_pairs if x and y and x != y and occurs[at]]
 
     @classmethod
     def of(cls, a: Iterable[Text], b: Iterable[Text], *, paired: bool) -> "ScriptPairs":
         """Find the scripts of two lists of texts."""
-        scripts = scripts_of(a)
-        return cls(scripts, scripts if b is a else scripts_of(b), paired=paired)
+        return cls(scripts_of(a), scripts_of(b), paired=paired)
 
     def check_shared(self, shares_space: Callable[[Script, Script], bool]) -> None:
         """Warn once if any two texts are in scripts that the model does not put in one space."""

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,8 +77,10 @@ def drawing_path(file: StrPath) -> Path:
     return path
 
 
-def is_page(path: Path) -> bool:
-    return path.suffix.lower() in (".html", ".htm")
+def writer_for(path: Path) -> Any:
+    """Return the module whose `write_map` and `write_heat_map` draw this kind of file. A page needs no matplotlib."""
+    is_page = path.suffix.lower() in (".html", ".htm")
+    return import_module("polysim.plotting.pages" if is_page else "polysim.plotting.pictures")
 
 
 def heat_colours(darkness: Floats) -> Ints:

@@ -1,13 +1,12 @@
 """`heat_map`: the scores of some texts against each other."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from polysim._utils.types import Floats, StrPath
 from polysim.compare.comparer import Comparer
 from polysim.errors import PolysimError
 from polysim.loading import ModelLike
-from polysim.plotting.chart import drawing_path, is_page
+from polysim.plotting.chart import drawing_path, writer_for
 from polysim.scoring.metrics import Metric, get_metric
 from polysim.tokenization.inputs import list_texts
 from polysim.tokenization.tokenizer import TokenizerLike
@@ -43,25 +42,19 @@ def heat_map(
     _check_count(listed)
     comparer = Comparer(get_metric(metric) if metric else None, model, tokenizer, lambda: listed)
     scores = comparer.score(list(listed), None, paired=False)
-    draw_heat_map(listed, scores, comparer.metric, drawing_path(file))
+    draw_heat_map(listed, scores, comparer.metric, file)
     return scores
 
 
-def draw_heat_map(texts: list[str], scores: Floats, metric: Metric, path: Path) -> None:
+def draw_heat_map(texts: list[str], scores: Floats, metric: Metric, file: StrPath) -> None:
     """Write a heat map of the scores. Darker cells are more alike, whether the metric is a similarity or a distance."""
     _check_count(texts)
     top = scores.max() if metric.is_distance or metric.name == "dot" else 1
     shares = (scores / (top or 1)).clip(0, 1)
     darkness = 1 - shares if metric.is_distance else shares
     title = f"{metric.name.capitalize()} {'distance' if metric.is_distance else 'similarity'}"
-    if is_page(drawing_path(path)):
-        from polysim.plotting.pages import write_heat_page
-
-        write_heat_page(title, texts, scores, darkness, path)
-    else:
-        from polysim.plotting.pictures import write_heat_picture
-
-        write_heat_picture(title, texts, scores, darkness, path)
+    path = drawing_path(file)
+    writer_for(path).write_heat_map(title, texts, scores, darkness, path)
 
 
 def _check_count(texts: list[str]) -> None:

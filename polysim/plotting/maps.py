@@ -12,7 +12,7 @@ from polysim.errors import PolysimError, check_choice, check_count, excerpt, not
 from polysim.languages import SAVED_SCRIPTS, SCRIPT_NAMES
 from polysim.loading import ModelLike, default_model, resolve
 from polysim.models.calibration import scripts_of
-from polysim.plotting.chart import Chart, colour_by, drawing_path, is_page
+from polysim.plotting.chart import Chart, colour_by, drawing_path, writer_for
 from polysim.scoring.metrics import Rows, unit_rows
 from polysim.search.dense import DenseVectors
 from polysim.tokenization.inputs import list_texts
@@ -81,14 +81,7 @@ def plot(
     points, method = _lay_out(rows, method, seed % 2**32)
     caption = f"{len(listed):,} points, by {_CAPTIONS[method]}"
     chart = Chart(str(title), caption, points, listed, names, shown_ids, *colour_by(names))
-    if is_page(path):
-        from polysim.plotting.pages import write_map_page
-
-        write_map_page(chart, path)
-    else:
-        from polysim.plotting.pictures import write_map_picture
-
-        write_map_picture(chart, path)
+    writer_for(path).write_map(chart, path)
     return points
 
 

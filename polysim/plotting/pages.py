@@ -11,10 +11,8 @@ from polysim import persistence
 from polysim._utils.types import Floats
 from polysim.plotting.chart import Chart, heat_colours, ink_on, short_label
 
-_ASSETS = Path(__file__).parent
 
-
-def write_map_page(chart: Chart, path: Path) -> None:
+def write_map(chart: Chart, path: Path) -> None:
     data = {
         "x": chart.points[:, 0].astype(float).round(5).tolist(),
         "y": chart.points[:, 1].astype(float).round(5).tolist(),
@@ -24,15 +22,16 @@ def write_map_page(chart: Chart, path: Path) -> None:
         "series": [series._asdict() for series in chart.series],
         "seriesOf": chart.series_of.tolist(),
     }
-    inert = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    # Without a literal <, no text can close the script element that holds the data.
+    escaped = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     script = _asset("map.js")
     body = Template(_asset("map.html")).substitute(
-        title=escape(chart.title), caption=escape(chart.caption), data=inert, script=script
+        title=escape(chart.title), caption=escape(chart.caption), data=escaped, script=script
     )
     _write(path, chart.title, body, script)
 
 
-def write_heat_page(title: str, texts: list[str], scores: Floats, darkness: Floats, path: Path) -> None:
+def write_heat_map(title: str, texts: list[str], scores: Floats, darkness: Floats, path: Path) -> None:
     rows = [
         "<tr><th></th>" + "".join(f'<th title="{escape(text)}">{number}</th>' for number, text in enumerate(texts, 1))
     ]
@@ -63,4 +62,4 @@ def _write(path: Path, title: str, body: str, script: str) -> None:
 
 
 def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text("utf-8")
+    return Path(__file__).with_name(name).read_text("utf-8")

@@ -21,7 +21,7 @@ _CAPTION_POINTS = 8
 _MOST_NUMBERED = 30  # texts in a heat map whose cells show their scores
 
 
-def write_map_picture(chart: Chart, path: Path) -> None:
+def write_map(chart: Chart, path: Path) -> None:
     captions = _place_captions(chart)
     names = [f"{short_label(series.name, 30)}  ({series.size:,})" for series in chart.series]
     title = short_label(chart.title, 90)
@@ -34,22 +34,19 @@ def write_map_picture(chart: Chart, path: Path) -> None:
         axes.scatter(chart.points[order, 0], chart.points[order, 1], s=size, c=colours, alpha=0.8, linewidths=0)
         halo = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
         for point, text in captions.items():
-            side = -1 if chart.points[point, 0] > 0.5 else 1
-            place: dict[str, Any] = {
-                "xytext": (5 * side, 0),
-                "textcoords": "offset points",
-                "ha": "left" if side > 0 else "right",
-            }
+            # Near the right edge a caption goes to the left of its point.
+            shift, alignment = (-5, "right") if chart.points[point, 0] > 0.5 else (5, "left")
+            place: dict[str, Any] = {"xytext": (shift, 0), "textcoords": "offset points", "ha": alignment}
             axes.annotate(text, tuple(chart.points[point]), va="center", size=_CAPTION_POINTS, bbox=halo, **place)
         marks = [Line2D([], [], marker="o", linestyle="", color=series.colour) for series in chart.series]
         legend = axes.legend(marks, [" "] * len(names), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-        for shown, name in zip(legend.get_texts(), names, strict=True):
-            shown.set_text(name)  # the legend itself leaves out a name that starts with _
+        for entry, name in zip(legend.get_texts(), names, strict=True):
+            entry.set_text(name)  # the legend itself leaves out a name that starts with _
         figure.text(0, 1.06, title, size=15)
         figure.text(0, 1.03, chart.caption, size=9, color=FAINT_INK)
 
 
-def write_heat_picture(title: str, texts: list[str], scores: Floats, darkness: Floats, path: Path) -> None:
+def write_heat_map(title: str, texts: list[str], scores: Floats, darkness: Floats, path: Path) -> None:
     count = len(texts)
     names = [f"{short_label(text, 50)}   {number}" for number, text in enumerate(texts, 1)]
     shows_scores = count <= _MOST_NUMBERED
@@ -82,10 +79,7 @@ def _place_captions(chart: Chart) -> dict[int, str]:
         text, (x, y) = short_label(chart.texts[point], 32), chart.points[point].tolist()
         width = line * (1.5 + sum(1 if character >= "\u1100" else 0.6 for character in text))
         start = x - width if x > 0.5 else x
-        if not any(
-            abs(y - other_y) < gap and start < end and other_start < start + width
-            for other_start, end, other_y in boxes
-        ):
+        if not any(abs(y - other_y) < gap and start < right and left < start + width for left, right, other_y in boxes):
             captions[point] = text
             boxes.append((start, start + width, y))
     return captions
@@ -111,7 +105,8 @@ def _figure(path: Path, inches: tuple[float, float], texts: Iterable[str]) -> It
         figure = Figure(figsize=inches, dpi=160 if max(inches) < 20 else 80)
         yield figure
         with persistence.replacing(path) as partial:
-            format, undated = ("png", None) if is_png else ("svg", {"Date": None})
+            # An SVG gets no date, so that the same chart always gives the same file.
+            format, metadata = ("png", None) if is_png else ("svg", {"Date": None})
             figure.savefig(
-                partial, format=format, bbox_inches="tight", pad_inches=0.3, facecolor="white", metadata=undated
+                partial, format=format, bbox_inches="tight", pad_inches=0.3, facecolor="white", metadata=metadata
             )

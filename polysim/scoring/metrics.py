@@ -46,13 +46,8 @@ def get_metric(name: str, *, distance: bool | None = None) -> Metric:
 
 def squared_norms(rows: Rows) -> Floats:
     if isinstance(rows, np.ndarray) or not rows.has_canonical_format:
-        return _dot(rows, rows, True)
+        return dot_products(rows, rows, paired=True)
     return type(rows)((rows.data**2, rows.indices, rows.indptr), shape=rows.shape).sum(axis=1)  # type: ignore[no-any-return]
-
-
-def dot_products(a: Rows, b: Rows) -> Floats:
-    """Return the dot product of every row of `a` with every row of `b`."""
-    return _dot(a, b, False)
 
 
 def unit_rows(rows: Rows) -> Rows:
@@ -69,7 +64,8 @@ def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
-def _dot(a: Rows, b: Rows, paired: bool) -> Floats:
+def dot_products(a: Rows, b: Rows, paired: bool = False) -> Floats:
+    """Return the dot product of every row of `a` with every row of `b` or, if `paired`, with the same row of `b`."""
     if isinstance(a, np.ndarray):
         return np.einsum("ij,ij->i", a, b) if paired else a @ b.T  # type: ignore[no-any-return]
     return a.multiply(b).sum(axis=1) if paired else (a @ b.T).toarray()  # type: ignore[no-any-return]
@@ -81,18 +77,18 @@ def _products(a: Rows, b: Rows, paired: bool) -> tuple[Floats, Floats, Floats]:
         ab, aa, bb = (np.einsum("ij,ij->i", x, y, dtype=np.float64) for x, y in ((a, b), (a, a), (b, b)))
         return ab, aa, bb
     a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
-    return _dot(a, b, paired), squared_norms(a) if paired else squared_norms(a)[:, None], squared_norms(b)
+    return dot_products(a, b, paired), squared_norms(a) if paired else squared_norms(a)[:, None], squared_norms(b)
 
 
-def _dot_product(a: Rows, b: Rows, paired: bool) -> Floats:
-    return _dot(a.astype(np.float64, copy=False), b.astype(np.float64, copy=False), paired)
+def _precise_dot(a: Rows, b: Rows, paired: bool) -> Floats:
+    return dot_products(a.astype(np.float64, copy=False), b.astype(np.float64, copy=False), paired)
 
 
 def _cosine(a: Rows, b: Rows, paired: bool) -> Floats:
     if not paired and a.shape[0] * b.shape[0] > _LARGE:
         units = unit_rows(a.astype(np.result_type(a.dtype, np.float32), copy=False))
         # b is scaled anew even if it is a, because NumPy takes a slower route for an array times its own transpose.
-        cosines = _dot(units, unit_rows(b.astype(units.dtype, copy=False)), False)
+        cosines = dot_products(units, unit_rows(b.astype(units.dtype, copy=False)))
         return cosines.clip(-1, 1, out=cosines)
     ab, aa, bb = _products(a, b, paired)
     return _ratio(ab, np.sqrt(aa * bb)).clip(-1, 1)
@@ -166,7 +162,7 @@ METRICS = {
         Metric("meaning", _cosine, needs_scorer=True),
         Metric("same", _cosine, needs_scorer=True),
         Metric("cosine", _cosine),
-        Metric("dot", _dot_product),
+        Metric("dot", _precise_dot),
         Metric("jaccard", _jaccard, on_tokens=True),
         Metric("dice", _dice, on_tokens=True),
         Metric("ochiai", _ochiai, on_tokens=True),

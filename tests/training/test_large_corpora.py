@@ -50,7 +50,7 @@ def test_counts_are_exact_however_few_tokens_are_held(limits, small_pieces):
     ]
     assert_array_equal(found.subsampled_texts(0, 1).offsets, found.texts.offsets)
     subsampled = found.subsampled_texts(1e-3, 1)
-    assert all(not Counter(thinned[row].tolist()) - Counter(found.texts[row].tolist()) for row in range(len(TEXTS)))
+    assert all(not Counter(subsampled[row].tolist()) - Counter(found.texts[row].tolist()) for row in range(len(TEXTS)))
 
 
 def test_other_processes_help_and_change_nothing(small_pieces, tmp_path):

@@ -138,10 +138,8 @@ class DeviceCooccurrences:
         device = self._thresholds.device
         places = (torch.tensor(starts, device=device)[:, None] + torch.arange(BLOCK, device=device)).flatten()
         places = places[places < self._size]
-        thresholds = self._thresholds[
-            torch.randint(len(self._thresholds), places.shape, generator=random, device=device)
-        ]
-        places = places[self._logs[places] > thresholds]
+        drawn = torch.randint(len(self._thresholds), places.shape, generator=random, device=device)
+        places = places[self._logs[places] > self._thresholds[drawn]]
         places = places[torch.randperm(len(places), generator=random, device=device)]
         rows, columns = torch.searchsorted(self._row_offsets, places, right=True) - 1, self._columns[places].long()
         labels = self._logs[places] - self._biases[rows] - self._biases[columns]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -78,12 +78,21 @@ class Vectorizer(Estimator[csr_array], Model):
         vectorizer._set_vocabulary(tokenizer, words)
         if len(vectorizer.vocabulary_) < len(words):  # an id would lie past the last column, which SciPy does not check
             raise DamageError("it repeats a word")
+        vectorizer._restore_arrays(saved)
         return vectorizer
 
     def to_saved(self) -> Saved:
         tokenizer = self.fitted_tokenizer()
         options = {name: value for name, value in self.get_params().items() if name != "tokenizer"}
-        return with_tokenizer(Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)}), tokenizer)
+        saved = Saved(self.kind, {"options": options}, {"words": list(self.vocabulary_)}, self._arrays())
+        return with_tokenizer(saved, tokenizer)
+
+    def _arrays(self) -> dict[str, Any]:
+        """Return the arrays that `fit` learnt besides the vocabulary, by the names under which they are saved."""
+        return {}
+
+    def _restore_arrays(self, saved: Saved) -> None:
+        """Check and take back the arrays that `_arrays` gave."""
 
     def _check_parameters(self) -> None:
         check_count("min_count", self.min_count)
@@ -156,16 +165,11 @@ class TfidfVectorizer(Vectorizer):
         self._learn_idf(counts)
         return self._scale(self._weigh(counts))
 
-    @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        vectorizer = super().from_saved(saved, tokenizer)
-        vectorizer.idf_ = saved.array("idf", "float32", (len(vectorizer.vocabulary_),))
-        return vectorizer
+    def _arrays(self) -> dict[str, Any]:
+        return {"idf": self.idf_}
 
-    def to_saved(self) -> Saved:
-        saved = super().to_saved()
-        saved.arrays["idf"] = self.idf_
-        return saved
+    def _restore_arrays(self, saved: Saved) -> None:
+        self.idf_: Floats = saved.array("idf", "float32", (len(self.vocabulary_),))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -183,7 +187,7 @@ class TfidfVectorizer(Vectorizer):
 
     def _learn_idf(self, counts: csr_array) -> None:
         texts_with_token = np.bincount(counts.indices, minlength=counts.shape[1])
-        self.idf_: Floats = inverse_frequencies(texts_with_token, counts.shape[0])
+        self.idf_ = inverse_frequencies(texts_with_token, counts.shape[0])
 
     def _weigh(self, counts: csr_array) -> csr_array:
         if self.sublinear_tf:

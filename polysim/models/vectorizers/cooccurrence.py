@@ -1,7 +1,7 @@
 """Word vectors from which tokens appear near each other."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,7 +11,6 @@ from polysim.corpus.sparse_counts import count_cooccurrences, load_sparse, spars
 from polysim.errors import check_choice, check_count
 from polysim.models.vectorizers.bag_of_words import Vectorizer
 from polysim.persistence import Saved
-from polysim.tokenization.tokenizer import TokenizerLike
 
 
 @dataclass(eq=False)
@@ -38,17 +37,11 @@ class CooccurrenceVectorizer(Vectorizer):
     window: int = 2
     weighting: Literal["counts", "presence", "ppmi"] = "counts"
 
-    @classmethod
-    def from_saved(cls, saved: Saved, tokenizer: TokenizerLike | None) -> Self:
-        vectorizer = super().from_saved(saved, tokenizer)
-        size = len(vectorizer.vocabulary_)
-        vectorizer.matrix_ = load_sparse(saved, (size, size))
-        return vectorizer
+    def _arrays(self) -> dict[str, Any]:
+        return sparse_arrays(self.matrix_)
 
-    def to_saved(self) -> Saved:
-        saved = super().to_saved()
-        saved.arrays |= sparse_arrays(self.matrix_)
-        return saved
+    def _restore_arrays(self, saved: Saved) -> None:
+        self.matrix_: csr_array = load_sparse(saved, (len(self.vocabulary_), len(self.vocabulary_)))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -61,7 +54,7 @@ class CooccurrenceVectorizer(Vectorizer):
             matrix = matrix.sign()
         elif self.weighting == "ppmi":
             matrix = positive_pmi(matrix)
-        self.matrix_: csr_array = matrix.astype(np.float32)
+        self.matrix_ = matrix.astype(np.float32)
 
     def _from_ids(self, rows: Ragged) -> csr_array:
         return self._count(rows) @ self.matrix_

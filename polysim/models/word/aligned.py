@@ -75,14 +75,16 @@ class AlignedModel(Model):
             >>> polysim.load("vectors.txt").encode(["猫"], language="ja").tolist()
             [[1.0, 0.0]]
         """
-        listed, groups = self._route(texts, language)
+        if language is not None:
+            return self.space(language).encode(texts)
+        listed, groups = self._route(texts)
         vectors = np.zeros((len(listed), self._first_space.words.vectors.shape[1]), np.float32)
         for name, rows in groups.items():
             vectors[rows] = self.spaces[name].encode(listed[row] for row in rows)
         return vectors
 
     def coverage(self, texts: Iterable[Text]) -> Floats:
-        listed, groups = self._route(texts, None)
+        listed, groups = self._route(texts)
         shares = np.zeros(len(listed))
         for name, rows in groups.items():
             shares[rows] = self.spaces[name].coverage(listed[row] for row in rows)
@@ -128,7 +130,8 @@ class AlignedModel(Model):
         owners: dict[str, tuple[int, str]] = {}  # each word's row and language
         for name, space in self.spaces.items():
             for row, word in enumerate(space.words.keys):
-                if word not in owners or self.scripts[owners[word][1]] != main_script(word) == self.scripts[name]:
+                # A word passes to a later language only if that one has the word's script and its owner does not.
+                if word not in owners or self.scripts[name] == main_script(word) != self.scripts[owners[word][1]]:
                     owners[word] = row, name
         keys = sorted(owners, key=owners.__getitem__)
         sources = [(self.spaces[name].words, row) for row, name in map(owners.__getitem__, keys)]
@@ -190,15 +193,12 @@ class AlignedModel(Model):
         return next(iter(self.spaces.values()))
 
     def _space_of(self, text: str) -> WordModel:
-        _, (language,) = self._route([text], None)
-        return self.spaces[language]
+        _, groups = self._route([text])
+        return self.spaces[next(iter(groups))]
 
-    def _route(self, texts: Iterable[Text], language: str | None) -> tuple[list[Text], dict[str, list[int]]]:
+    def _route(self, texts: Iterable[Text]) -> tuple[list[Text], dict[str, list[int]]]:
         """Return the texts as a list, and for each language the positions of the texts that its model should encode."""
         listed = list(as_many(texts))
-        if language is not None:
-            check_choice("language", language, self.spaces)
-            return listed, {language: list(range(len(listed)))}
         by_script: dict[Script | None, list[int]] = {}
         for row, text in enumerate(listed):
             by_script.setdefault(main_script(text), []).append(row)

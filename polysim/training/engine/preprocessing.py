@@ -25,7 +25,7 @@ from polysim.training.engine.vocabulary import Vocabulary
 from polysim.training.job import Job
 from polysim.training.options import Options
 
-_MOST_TOKENS, _FEWEST_TOKENS = 1_000_000, 100_000  # distinct tokens that a process holds while it tokenizes or counts
+_MOST_TOKENS, _FEWEST_TOKENS = 1_000_000, 100_000  # bounds on the distinct tokens that a process holds at one time
 
 
 def read_words(job: Job[Any]) -> tuple[Job[Any], Vocabulary]:
@@ -90,9 +90,8 @@ def tokenized(
                 file = stack.enter_context(cached.open("rb"))
             token_cache = TokenCache(file, str(cached or "A temporary file"), max_tokens)
             check_sizes(token_cache.texts, token_cache.words)
-            progress.say(
-                f"{'reused' if is_reused else 'read'} {token_cache.words:,} words in {token_cache.texts:,} texts"
-            )
+            action = "reused" if is_reused else "read"
+            progress.say(f"{action} {token_cache.words:,} words in {token_cache.texts:,} texts")
         yield token_cache
 
 

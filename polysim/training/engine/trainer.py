@@ -97,8 +97,8 @@ class Trainer:
         for rows in torch.split(self.inputs, 1 << 16):
             rows.copy_(torch.rand(rows.shape, generator=random).sub_(0.5).mul_(_START_WIDTH / math.sqrt(size)))
 
-    def train(self, digest: Callable[[], str]) -> list[float]:
-        """Train the tables, and return the mean loss of each epoch. `digest` gives a hash of the corpus."""
+    def train(self, digest: Callable[[], str]) -> tuple[Floats, Floats, list[float]]:
+        """Return the trained input and output tables, and each epoch's mean loss. `digest` hashes the corpus."""
         run, options = self._run, self._options
         self._position = self._start(functools.cache(digest))
         self._pool = ThreadPoolExecutor(self._step.threads)
@@ -122,11 +122,7 @@ class Trainer:
         check_finite(math.inf if has_diverged else 0, options.alpha, self.inputs, self.outputs)
         if run.checkpoints.is_due(is_last=True):
             self._save()
-        return losses
-
-    def results(self) -> tuple[Floats, Floats]:
-        """Return the input table and the output table as arrays."""
-        return self.inputs.cpu().numpy(), self.outputs.cpu().numpy()
+        return self.inputs.cpu().numpy(), self.outputs.cpu().numpy(), losses
 
     def _save(self) -> None:
         check_finite(self._position.loss, self._options.alpha, self.inputs, self.outputs)

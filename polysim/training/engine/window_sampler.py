@@ -1,5 +1,6 @@
 """Samples for every method that slides a window over text: skip-gram, CBOW, subwords and doc2vec."""
 
+import math
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -112,7 +113,7 @@ class WindowSampler:
         start, stop = self._edges[span : span + 2].tolist()
         windows, words = self._windows, stop - start
         members = self._most_members - 2 * windows.window + min(2 * windows.window, words)
-        most = words * -(-members // windows.longest)
+        most = words * math.ceil(members / windows.longest)  # A long context is cut into several.
         found = Contexts(
             buffers.take("members", words * members), buffers.take("offsets", most + 1), buffers.take("centres", most)
         )

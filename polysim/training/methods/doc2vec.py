@@ -48,9 +48,8 @@ def train_doc2vec(job: Job[DocumentModel], vocabulary: Vocabulary, tags: list[li
                     "them together, or infer the new ones with encode."
                 )
         untrained = trainer.inputs[first_new:].cpu().numpy().copy()
-        losses = trainer.train(lambda: vocabulary.digest(ids, text_tags.values, text_tags.offsets))
+        inputs, outputs, losses = trainer.train(lambda: vocabulary.digest(ids, text_tags.values, text_tags.offsets))
 
-    inputs, outputs = trainer.results()
     documents = NamedVectors(ids, inputs[words:].copy())
     new = documents.vectors[len(earlier) :]
     new[(new == untrained).all(axis=1)] = 0  # A random start that was never updated would look like a result.

@@ -42,8 +42,7 @@ def train_glove(job: Job[WordModel], vocabulary: Vocabulary) -> WordModel:
     options = job.options
     with runtime.running(job) as run:
         trainer = Trainer(CooccurrenceSampler(_count(vocabulary, options, job.verbose), options, run), options, run)
-        losses = trainer.train(vocabulary.digest)
-    inputs, outputs = trainer.results()
+        inputs, outputs, losses = trainer.train(vocabulary.digest)
     vectors = inputs + outputs
     kept = vocabulary.counts * keep_probabilities(vocabulary.counts, options.sample)
     vectors -= (kept / kept.sum()).astype(np.float32) @ vectors

@@ -34,9 +34,8 @@ def train_word2vec(job: Job[WordModel], vocabulary: Vocabulary) -> WordModel:
             put_rows(trainer.inputs, vocabulary.known_rows, start.words.vectors)
         if start:
             put_rows(trainer.outputs, *vocabulary.kept_outputs(start.output_weights, start.options, options))
-        losses = trainer.train(vocabulary.digest)
+        inputs, outputs, losses = trainer.train(vocabulary.digest)
 
-    inputs, outputs = trainer.results()
     vectors, subwords = subword_rows.finish(inputs) if subword_rows else (inputs, None)
     words = WordVectors(vocabulary.words, np.ascontiguousarray(vectors), vocabulary.counts, job.tokenizer, subwords)
     return WordModel(words, job.tokenizer, options.recorded(), losses, np.ascontiguousarray(outputs), options.pooling)
