@@ -30,7 +30,6 @@ _SCALE = 14.0  # multiplies the cosines in the softmax
 _RATE, _BATCH, _PASSES = 3.5, 3, 5  # multiples of the options alpha, batch_size and epochs
 _DROPOUT = 0.1  # the share of the runs of letters that are left out, or rare ones would only memorise their names
 _LEAST_COUNT = 2
-_NAME_LENGTH = 1.36  # the length of a typical name's vector, in those of a typical word
 _NAME_SAMPLE = 20_000
 
 
@@ -102,12 +101,12 @@ def _runs_of_letters(letters: Lexicon) -> csr_array:
     return count_tokens(Ragged.from_lengths(np.concatenate(rows), list(map(len, rows))), len(numbers))
 
 
-def place_sounds(sounds: Floats, letters: Lexicon, names: list[str], sentences: Floats, word_length: float) -> Floats:
-    """Rotate the letters' vectors to the directions that sentences use least, and scale a name like a rare word."""
+def place_sounds(sounds: Floats, letters: Lexicon, names: list[str], sentences: Floats, name_length: float) -> Floats:
+    """Rotate the letters' vectors to the directions that sentences use least, and scale a typical name to a length."""
     _, axes = np.linalg.eigh(sentences.T @ sentences)
     sampled = names[:: 1 + len(names) // _NAME_SAMPLE]
     lengths = np.linalg.norm(weighted_sums(sounds, letters.ngram_rows(windows(sampled))), axis=1)
-    scale = _NAME_LENGTH * word_length / np.median(lengths[lengths > 0])
+    scale = name_length / np.median(lengths[lengths > 0])
     return (sounds @ axes[:, : sounds.shape[1]].T * scale).astype(np.float32)  # type: ignore[no-any-return]
 
 

@@ -28,6 +28,7 @@ from polysim.training.pairs.names.blend import Blend
 _MOST_NEW_ROWS = 37_000
 _WORD_SHARE = 0.08  # the share of the new rows that go to words; the others go to letters
 _NAME_DISCOUNT = 8  # A token must be this many times as frequent in names as elsewhere to get a row.
+_NAME_LENGTH = 1.36  # the length of a typical name's vector, in those of a typical word
 _TYPO_WORDS = 9000  # the commonest English words, whose typos are recognised
 _TEXTS_AT_A_TIME = 50_000
 
@@ -67,6 +68,7 @@ class NamesTrainer:
         new_words = int(_WORD_SHARE * room)
         counts = corpus.counts() - self._in_names + self._in_names // _NAME_DISCOUNT
         self._lexicon, table = self._fold_lexicon(ranked(counts, options.min_count), new_words)
+        self._name_length = start.unknown_length * (1 if start.letters else _NAME_LENGTH)
         if start.letters:
             self._letters = start.letters.ngrams
             letter_rows = gather(start.table, np.arange(len(start.lexicon), start.table.shape[0]))
@@ -75,9 +77,7 @@ class NamesTrainer:
             self._letters = sounds.choose_letters(name_corpus, room - new_words)
             learnt = sounds.learn_sounds(self._letters, name_corpus, names, options, job.verbose)
             sentences = self._anchors[:: 1 + len(texts) // _TEXTS_AT_A_TIME].astype(np.float32)
-            letter_rows = sounds.place_sounds(
-                learnt, self._letters, name_corpus.tokens, sentences, start.unknown_length
-            )
+            letter_rows = sounds.place_sounds(learnt, self._letters, name_corpus.tokens, sentences, self._name_length)
         self._table = np.concatenate([table, letter_rows])
 
     def _fold_lexicon(self, frequent: Ints, new_words: int) -> tuple[Lexicon, Floats]:
@@ -125,8 +125,7 @@ class NamesTrainer:
             lexicon=self._lexicon,
             table=PackedTable.pack(table) if options.precision == "int4" else table,
             tokenizer=job.tokenizer,
-            # Rows grow in training, and a number or a code must still weigh as much as a typical word.
-            unknown_length=float(np.median(np.linalg.norm(table[: len(words)], axis=1))),
+            unknown_length=self._name_length,  # so that a number or a code weighs as much as a name
             linked_scripts=languages.linked_scripts(examples, None, start.linked_scripts),
             options=options.recorded(),
             losses=losses,
