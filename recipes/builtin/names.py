@@ -41,7 +41,8 @@ SENTENCES = {
 }
 # A file that is given several times is drawn that much more often.
 COPIES = {
-    "names-pivot.ja-ko": 7,
+    "names-pivot.ja-ko": 4,
+    "names-wikidata-tokens.en-ja": 2,
     "names-wikidata-tokens.en-ko": 2,
     "parallel-tatoeba.en-ko": 3,
     "parallel-tatoeba.en-ja": 2,

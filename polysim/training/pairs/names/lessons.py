@@ -46,7 +46,7 @@ class Lesson:
     vote_rate: float = 2
 
 
-NAMES = Lesson(0.32, batch=2, pull=1, anchor=0, token_dropout=0, meaning_rate=0.1, letter_rate=0.6)
+NAMES = Lesson(0.28, batch=2, pull=1, anchor=0, token_dropout=0, meaning_rate=0.1, letter_rate=0.6)
 TRANSLATED_SENTENCES = Lesson(0.55, anchored_to="mean")
 TRANSLATED_WORDS = Lesson(0.1, batch=1.5, anchored_to="mean")
 PARAPHRASES = Lesson(0.03)
