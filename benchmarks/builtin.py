@@ -1,4 +1,4 @@
-"""The built-in model's quality on dev/, and its speed beside the teacher and model2vec."""
+"""The built-in model's quality on dev/, and its speed beside a multilingual MiniLM and model2vec."""
 
 import itertools
 import sys
@@ -21,12 +21,15 @@ from harness import (
     static_peer,
 )
 
-TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PEER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GROUPS = {
     "Similarity in one language": ("sts", "sts/stsb.en sts/jsts.ja sts/korsts.ko"),
     "Similarity across languages": ("sts", "sts/stsb.en-ja sts/stsb.en-ko sts/stsb.ja-ko"),
     "FLORES": ("translation", "parallel/flores.en-ja parallel/flores.en-ko parallel/flores.ja-ko"),
     "Tatoeba": ("translation", "parallel/tatoeba.en-ja parallel/tatoeba.en-ko"),
+    "People's names": ("translation", "names/people.en-ja names/people.en-ko"),
+    "Parts of names": ("translation", "names/parts.en-ja names/parts.ja-ko"),
+    "Firms": ("translation", "names/firms.en-ja names/firms.en-ko"),
 }
 
 
@@ -49,7 +52,7 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
 
     # In a pool of all three languages, how often is a sentence's nearest other one a translation of it?
     pool = list(itertools.chain(*flores(dev).values()))
-    scores = polysim.similarity_matrix(pool, model=model)
+    scores = polysim.similarity_matrix(pool, model=model, metric="cosine")
     size = len(pool) // 3
     np.fill_diagonal(scores, -1)
     print_row(["Mixed pool", f"{100 * np.mean(scores.argmax(1) % size == np.arange(len(pool)) % size):.1f}", ""])
@@ -73,7 +76,7 @@ def report_quality(model: polysim.Model, dev: Path) -> None:
 
 
 def report_speed(data: Path) -> None:
-    teacher = SentenceTransformer(TEACHER, device="cpu")
+    transformer = SentenceTransformer(PEER, device="cpu")
     static = static_peer(data)
     dev = data / "dev"
     inputs = {f"FLORES {language}": texts for language, texts in flores(dev).items()}
@@ -82,21 +85,21 @@ def report_speed(data: Path) -> None:
     )
     for language in WIKIPEDIA:
         inputs[f"Wikipedia {language}"] = read_sentences(data, language, 50_000)
-    print_header("Input", "Texts", "polysim, a second", "model2vec", "Ratio", "Teacher", "Ratio")
+    print_header("Input", "Texts", "polysim, a second", "model2vec", "Ratio", "MiniLM", "Ratio")
     for name, texts in inputs.items():
         # A fresh model for each input, so that a small one is timed without the compiled encoder.
         model = polysim.load("builtin")
         ours, theirs = (len(texts) / best_time(partial(which.encode, texts), 3) for which in (model, static))
         few = texts[:: len(texts) // 500]
-        slow = len(few) / best_time(partial(teacher.encode, few), 1)
+        slow = len(few) / best_time(partial(transformer.encode, few), 1)
         print_row(
             [name, len(texts), round(ours), round(theirs), f"{ours / theirs:.2f}x", round(slow), f"{ours / slow:.0f}x"]
         )
 
     texts = "I like apples", "私はリンゴが好きです"
     ours = best_time(partial(polysim.similarity, *texts), 200)
-    theirs = best_time(lambda: teacher.similarity(*teacher.encode(texts)), 20)
-    print(f"\nOne warm similarity: {1000 * ours:.2f} ms; the teacher's takes {1000 * theirs:.1f} ms.")
+    theirs = best_time(lambda: transformer.similarity(*transformer.encode(texts)), 20)
+    print(f"\nOne warm similarity: {1000 * ours:.2f} ms; MiniLM's takes {1000 * theirs:.1f} ms.")
     cold = min(run_process(*POLYSIM, "compare", *texts, "나는 사과를 좋아해요") for _ in range(10))
     numpy = min(run_process(sys.executable, "-c", "import numpy") for _ in range(10))
     print(f"A cold compare: {cold.seconds:.2f} s and {cold.megabytes:.0f} MB; NumPy alone takes {numpy.seconds:.2f} s.")

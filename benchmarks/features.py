@@ -87,15 +87,15 @@ FEATURES = {
         "TruncatedSVD(100).fit(tfidf.fit_transform(texts))",
     ),
     "compare": Feature(
-        "compare --pairs pairs.tsv",
-        "polysim.similarity(texts, others)",
+        "compare --metric cosine --pairs pairs.tsv",
+        "polysim.similarity(texts, others, metric='cosine')",
         "model2vec",
         _STATIC,
         "(static.encode(texts) * static.encode(others)).sum(axis=1)",
     ),
     "matrix": Feature(
         "",
-        "polysim.similarity_matrix(texts)",
+        "polysim.similarity_matrix(texts, metric='cosine')",
         "model2vec",
         f"{_STATIC}; from sklearn.metrics.pairwise import cosine_similarity",
         "cosine_similarity(static.encode(texts))",

@@ -13,7 +13,7 @@ from polysim.scoring.metrics import METRICS, Rows, squared_norms
 
 _COUNTERPART = 0.4  # a word with no cosine this high in the other text has no counterpart
 _SURE_COUNTERPART = 0.8  # without a scorer, nearer words than this are taken to mean the same
-_LEAST_WEIGHT = 0.3  # lighter words than this share of their text's typical word, such as particles, are not listed
+_LEAST_WEIGHT = 0.4  # of the weight of a typical word; lighter ones, such as particles, are not listed
 _LEAST_SAME = 0.35  # two words differ if the scorer's probability that they mean the same is lower
 
 
@@ -68,10 +68,10 @@ def find_differences(model: Model, words: tuple[list[str], list[str]], rows: tup
 
 
 def find_swap(a: list[str], b: list[str]) -> list[Difference]:
-    """Return the first place at which two lists of the same tokens disagree, if they are in different orders."""
-    if sorted(a) != sorted(b):
+    """Return the first place at which two token lists disagree, if they only differ in order."""
+    if sorted("".join(a)) != sorted("".join(b)):  # letters, since a Japanese or Korean particle may stay behind
         return []
-    return [Difference(first, second) for first, second in zip(a, b, strict=True) if first != second][:1]
+    return [Difference(first, second) for first, second in zip(a, b, strict=False) if first != second][:1]
 
 
 def _is_weighty(rows: Rows) -> NDArray[np.bool_]:

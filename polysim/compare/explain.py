@@ -80,7 +80,7 @@ def explain(
     if not isinstance(a, str) or not isinstance(b, str):
         raise PolysimError("explain takes two texts. For many pairs, call it on each.")
     resolved = resolve(default_model(tokenizer) if model is None else model, tokenizer, lambda: [a, b])
-    comparer = Comparer(get_metric(metric) if metric else None, resolved, None, list)
+    comparer = Comparer(get_metric(metric) if metric else None, resolved, None, list, notify_of_unknown_words=False)
     if not (comparer.metric.needs_scorer or comparer.metric.name == "cosine"):
         raise PolysimError(f"A score by {metric} cannot be explained. Use the metric meaning, same or cosine.")
     (a_words, a_rows), (b_words, b_rows) = resolved.word_parts(a), resolved.word_parts(b)

@@ -304,7 +304,7 @@ class LayoutFinder:
         if len(positions) > 2:
             raise self._unclear(texts)
         for column in texts:
-            if column.at not in positions and column.is_category and len(column.distinct) > 1:
+            if column.at not in positions and len(column.distinct) > 1 and (column.is_category or _is_short(column)):
                 self._tell_of_left_out(column)
         return Layout(positions)
 
@@ -361,6 +361,11 @@ def _are_translations(texts: list[Column]) -> bool:
     sizes = [len("".join(set(column.filled)).encode(errors="replace")) for column in texts]
     is_even = 6 * min(sizes) >= max(sizes) and len({column.is_category for column in texts}) == 1
     return is_even and not _has_links(texts) and _share_in_one_script(texts[-2], texts[-1]) < 0.25
+
+
+def _is_short(column: Column) -> bool:
+    """Whether a column's values are single short words, as labels are even in a file too small to repeat them."""
+    return all(len(cell) <= _LONGEST_CATEGORY and cell.isalpha() for cell in column.filled)
 
 
 def _share_in_one_script(first: Column, second: Column) -> float:

@@ -15,6 +15,7 @@ from polysim.languages import main_script
 _MOST_TITLE_ROWS = 20
 _LONGEST_NAME = 30  # characters
 _MISSING_NUMBERS = ("nan", "inf", "infinity", "na", "n/a", "null", "none")
+_YEAR = re.compile(r"(19|20)\d\d")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -121,7 +122,10 @@ def _weigh_evidence(row: Row, below: list[Row], requested: set[str]) -> _Evidenc
         return _Evidence.LIKELY if len(names) == 1 else _Evidence.SLIGHT
     usual = sum(map(is_usual_name, names))
     if any(parse_number(name) is not None for name in names):
-        return _Evidence.NONE
+        # Years may name columns, as in "Title,2023,2024", and pandas numbers those that have no names.
+        is_counting = len(names) > 1 and names == [str(number) for number in range(len(names))]
+        has_years = usual and any(_YEAR.fullmatch(name) for name in names)
+        return _Evidence.SLIGHT if is_counting or has_years else _Evidence.NONE
     if 2 * usual > len(names):
         return _Evidence.SURE
     # A label comes again further down, and a name does not, unless files were joined with their whole headers.

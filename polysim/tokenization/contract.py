@@ -49,37 +49,73 @@ class TokenizerContract:
     keeps_letters: ClassVar[bool] = True
 
     def test_a_batch_equals_its_texts_one_by_one(self) -> None:
-        """Check that `batch` gives each text the tokens that a single call gives it."""
+        """Check that `batch` gives each text the tokens that a single call gives it.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_a_batch_equals_its_texts_one_by_one()
+        """
         texts = (_TEXTS + _ODD_TEXTS) * 20  # a small batch does not use `spans`
         _expect(self._subject.batch(texts), list(map(self._subject, texts)), "A batch differs from single calls")
         _expect(self._subject.batch([]), [], "An empty batch has tokens")
 
     def test_words_give_tokens_and_blanks_give_none(self) -> None:
-        """Check that ordinary sentences have tokens, and that blank texts have none."""
+        """Check that ordinary sentences have tokens, and that blank texts have none.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_words_give_tokens_and_blanks_give_none()
+        """
         assert any(self._subject.batch(_TEXTS)), "No ordinary sentence has tokens"
         _expect(self._subject.batch(["", " ", "\n"]), [[], [], []], "A blank text has tokens")
 
     def test_no_letter_is_lost(self) -> None:
-        """Check that every letter and digit is in some token, even after an emoji or a control character."""
+        """Check that every letter and digit is in some token, even after an emoji or a control character.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_no_letter_is_lost()
+        """
         for text, tokens in zip(_TEXTS + _ODD_TEXTS, self._subject.batch(_TEXTS + _ODD_TEXTS), strict=True):
             lost = _letters([self._subject._fold(text)]) - _letters(tokens)
             assert not (lost and self.keeps_letters), f"{text!r} became {tokens}, which lacks {sorted(lost)}"
 
     def test_the_end_of_a_long_text_counts(self) -> None:
-        """Check that the end of a very long text is not cut off."""
+        """Check that the end of a very long text is not cut off.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_the_end_of_a_long_text_counts()
+        """
         for text in _LONG_TEXTS:
             endings = self._subject.batch([f"{text} tea 猫 사과", f"{text} rain 雨 기차"])
             assert endings[0] != endings[1], f"The end of a text of {len(text):,} characters was lost"
 
     def test_equivalent_spellings_are_equal(self) -> None:
-        """Check that half-width kana, decomposed Hangul and full-width letters split as their usual forms do."""
+        """Check that half-width kana, decomposed Hangul and full-width letters split as their usual forms do.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_equivalent_spellings_are_equal()
+        """
         if not (self._subject.steps.normalize and self._subject.steps.casefold):
             return
         for unusual, usual in _SPELLINGS.items():
             _expect(self._subject(unusual), self._subject(usual), f"{unusual!r} differs from {usual!r}")
 
     def test_splits_on_whitespace_is_true_if_claimed(self) -> None:
-        """Check that a plugin with `splits_on_whitespace` splits each word the same way when it stands alone."""
+        """Check that a plugin with `splits_on_whitespace` splits each word the same way when it stands alone.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_splits_on_whitespace_is_true_if_claimed()
+        """
         if not self._subject.splits_on_whitespace:
             return
         for text in _TEXTS:
@@ -87,7 +123,13 @@ class TokenizerContract:
             _expect(apart, self._subject(text), "It claims splits_on_whitespace, but the parts alone differ")
 
     def test_threads_agree(self) -> None:
-        """Check that calls from several threads at once give the same tokens as calls from one."""
+        """Check that calls from several threads at once give the same tokens as calls from one.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_threads_agree()
+        """
         with ThreadPoolExecutor(8) as pool:
             _expect(list(pool.map(self._subject, _TEXTS * 40)), self._subject.batch(_TEXTS) * 40, "Threads disagree")
             # A large batch takes another path, through `spans`. Each is different, so that a mix-up shows.
@@ -96,14 +138,26 @@ class TokenizerContract:
             _expect(list(pool.map(self._subject.batch, batches)), expected, "Threads disagree on large batches")
 
     def test_a_used_tokenizer_can_go_to_another_process(self) -> None:
-        """Check that the tokenizer can still be pickled after it has been used."""
+        """Check that the tokenizer can still be pickled after it has been used.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_a_used_tokenizer_can_go_to_another_process()
+        """
         import cloudpickle
 
         tokens = self._subject.batch(_TEXTS)
         _expect(pickle.loads(cloudpickle.dumps(self._subject)).batch(_TEXTS), tokens, "A pickled copy differs")
 
     def test_a_saved_model_gets_it_back(self) -> None:
-        """Check that the tokenizer gives the same tokens after it has been saved with a model and loaded."""
+        """Check that the tokenizer gives the same tokens after it has been saved with a model and loaded.
+
+        Example:
+            >>> class TestMine(polysim.TokenizerContract):
+            ...     tokenizer = "whitespace"
+            >>> TestMine().test_a_saved_model_gets_it_back()
+        """
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("error", PolysimWarning)
             persistence.save(folder, with_tokenizer(persistence.Saved("tokenizer"), self._subject))

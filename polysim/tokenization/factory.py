@@ -11,7 +11,7 @@ from polysim.tokenization.hooks import Factory
 from polysim.tokenization.tokenizer import STEP_NAMES, Steps, Tokenizer, TokenizerLike
 
 
-def get_tokenizer(tokenizer: TokenizerLike, /, **options: Any) -> Tokenizer:
+def get_tokenizer(tokenizer: TokenizerLike, /, **options: object) -> Tokenizer:
     """Make a Tokenizer.
 
     Args:

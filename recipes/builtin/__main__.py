@@ -8,9 +8,9 @@ read only to leave its rows out.
 import argparse
 from pathlib import Path
 
-from builtin import distil, names
+from builtin import distil, names, scorer
 
-STAGES = {1: distil.run, 2: names.run}
+STAGES = {1: distil.run, 2: names.run, 3: scorer.run}
 
 
 def main() -> None:

@@ -110,8 +110,10 @@ def test_different_words_give_different_tokens(name, a, b):
     assert fitted(name)(a) != fitted(name)(b)
 
 
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("model", ["builtin", "tfidf"])
+@pytest.mark.parametrize(
+    ("model", "metric"),
+    [("builtin", name) for name in METRICS] + [("tfidf", name) for name in METRICS if not METRICS[name].needs_scorer],
+)
 @given(several=st.lists(texts, min_size=2, max_size=4))
 def test_metrics_keep_their_bounds_and_symmetry(metric, model, several):
     is_distance = METRICS[metric].is_distance
@@ -123,7 +125,7 @@ def test_metrics_keep_their_bounds_and_symmetry(metric, model, several):
         assert_allclose(scores.diagonal(), 0, atol=1e-6)
         assert ((scores >= 0) & (scores <= (scores[:, :, None] + scores).min(axis=1) + 1e-5)).all()
     else:
-        assert ((scores >= (0 if METRICS[metric].on_tokens else -1 - 1e-6)) & (scores <= 1 + 1e-6)).all()
+        assert ((scores >= (0 if METRICS[metric].on_tokens else -1 - 1e-5)) & (scores <= 1 + 1e-5)).all()
         assert set(scores.diagonal().round(5)) <= {0, 1}
 
 

@@ -62,6 +62,7 @@ def test_usual_headers_are_found_quietly(tmp_path, header):
         ("Widget,Mass\nbolt,4\nnut,2\n", True),
         ("Milk,sold out\nbolt,4\nnut,2\n", True),
         ("Kunde,Stadt\nbolt,Bonn\nnut,Kiel\n", False),
+        ("Title,2031\nbolt,4\nnut,2\n", False),
     ],
 )
 def test_a_doubtful_header_is_announced_and_can_be_settled(tmp_path, content, is_header):
@@ -83,6 +84,11 @@ def test_a_title_is_announced_and_can_be_settled(tmp_path, cli):
     assert "starts on line 3" in cli("tokenize", "--file", path, "--header-line", 3).err
     with pytest.raises(PolysimError, match="counted from 1"):
         read(path, header=0)
+
+
+def test_the_numbers_that_pandas_gives_unnamed_columns_are_pointed_out(tmp_path):
+    _, (notice,) = read(saved(tmp_path / "a.csv", "0,1\nbolt,4\nnut,2\n"), column=1)
+    assert "--header" in notice
 
 
 def test_a_row_of_units_is_pointed_out(tmp_path):

@@ -178,7 +178,7 @@ def test_a_model_that_scores_everything_high_finds_no_translations():
     model = polysim.load("builtin")
     encode = model.encode
     model.encode = lambda texts: encode(texts) + 0.2  # as with e5, all vectors lean one way
-    assert polysim.similarity("The soup is cold", "자전거를 샀다", model=model) > 0.9
+    assert polysim.similarity("The soup is cold", "자전거를 샀다", model=model, metric="cosine") > 0.9
     assert verdict("The soup is cold", "자전거를 샀다", model=model, threshold=0.9) == "wording"
 
 
@@ -190,7 +190,7 @@ def test_a_word_that_the_model_ignores_keeps_a_row(english_model):
 def test_blocks_give_what_the_whole_matrix_gives(model, monkeypatch):
     monkeypatch.setattr(dedupe, "_BLOCK", 97)
     texts = lines("en") + (lines("ja")[:200] if model == "builtin" else []) + lines("en")[:50]
-    scores, kept, expected = polysim.similarity_matrix(texts, model=model), [], {}
+    scores, kept, expected = polysim.similarity_matrix(texts, model=model, metric="cosine"), [], {}
     for row in range(len(texts)):
         if kept and scores[row, kept].max() >= 0.5:
             expected[row] = kept[scores[row, kept].argmax()]

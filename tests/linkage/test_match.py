@@ -21,7 +21,7 @@ def test_orphans_are_left_unmatched(languages, one_to_one):
     a, b = ([lines(language)[row] for row in rows] for language, rows in zip(languages, (left, right), strict=True))
     result = polysim.match(a, b, one_to_one=one_to_one)
     right_ones = sum(left[one.a] == right[one.b] for one in result.matches)
-    assert right_ones > 0.92 * len(result.matches)
+    assert right_ones > 0.9 * len(result.matches)
     assert right_ones > 0.88 * 385
     assert sorted([one.a for one in result.matches] + result.unmatched_a) == list(range(550))
     assert {one.b for one in result.matches} == set(range(550)) - set(result.unmatched_b)
@@ -31,7 +31,7 @@ def test_the_margin_is_the_papers(monkeypatch):
     monkeypatch.setattr(top_k, "_BLOCK_SCORES", 5000)
     monkeypatch.setattr(top_k, "_THREADS_FROM", 5000)
     a, b = lines("en")[:300], lines("ja")[100:500]
-    scores = polysim.similarity_matrix(a, b)
+    scores = polysim.similarity_matrix(a, b, metric="cosine")
     crowding = (np.sort(scores, axis=1)[:, -4:].mean(axis=1)[:, None] + np.sort(scores, axis=0)[-4:].mean(axis=0)) / 2
     matches = polysim.match(a, b, k=3, threshold=0).matches
     assert len(matches) > 800

@@ -48,7 +48,7 @@ print({"torch", "numba", "scipy", "transformers"} & set(sys.modules))
 
 
 def test_it_fits_its_budget():
-    assert sum(file.stat().st_size for file in (ROOT / "polysim" / "builtin").iterdir()) <= 24_000_000
+    assert sum(file.stat().st_size for file in (ROOT / "polysim" / "builtin").iterdir()) <= 30_000_000
 
 
 def test_in_a_mixed_pool_the_nearest_text_is_a_translation():

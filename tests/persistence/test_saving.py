@@ -150,6 +150,12 @@ def test_every_format_version_opens_with_the_same_vectors(folder):
     assert_allclose(dense(polysim.load(folder).encode(list(expected))), list(expected.values()), atol=1e-5)
 
 
+@pytest.mark.parametrize("file", sorted((ROOT / "tests" / "formats").glob("[0-9]*/*/scores.json")))
+def test_a_saved_scorer_gives_the_scores_that_it_gave(file):
+    for a, b, metric, score in json.loads(file.read_bytes()):
+        assert polysim.similarity(a, b, model=file.parent, metric=metric) == pytest.approx(score, abs=1e-4)
+
+
 def test_the_current_format_has_fixtures_of_every_kind():
     folders = [folder for folder in MODELS if folder.parent.name == str(FORMAT_VERSION)]
     assert {polysim.load(folder).kind for folder in folders} == set(MODEL_CLASSES)

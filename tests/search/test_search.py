@@ -43,7 +43,7 @@ def test_bm25_scores_are_bm25s(monkeypatch):
 def test_other_scores_are_cosines(name, english_model):
     given = {"fitted": polysim.train(MIXED[:99], "tfidf"), "words": english_model}.get(name, name)
     model = polysim.train(MIXED, name) if name in ("tfidf", "bow") else given
-    expected = polysim.similarity_matrix(QUERIES, MIXED, model=model)
+    expected = polysim.similarity_matrix(QUERIES, MIXED, model=model, metric="cosine")
     assert_allclose(as_matrix(index_of(MIXED, given), QUERIES), expected, atol=1e-5)
 
 

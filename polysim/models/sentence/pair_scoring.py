@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,16 @@ from polysim.corpus.token_ids import Text, TokenIds
 from polysim.models.calibration import ScriptPairs, scripts_of
 from polysim.models.sentence.alignment import MOST_TOKENS, EmbeddedTexts, align
 from polysim.models.sentence.model import SentenceModel
-from polysim.models.sentence.scorer import LEAST_COSINE, Scores, token_traits
+from polysim.models.sentence.scorer import HIGHEST_UNEQUAL, LEAST_COSINE, Scores, token_traits
+from polysim.models.sentence.stretches import differing_stretches, split_into_pieces
 from polysim.scoring.top_k import single_threaded_blas
 
 _PAIRS_AT_A_TIME = 1024
-_LEAST_COSINE_OF_LONG = 0.8  # long texts on one subject are all fairly near, and are read only from here
-_CONTEXT_TOKENS = 4  # that stay on each side of the stretch in which two long texts differ
+_TOKENS_AT_A_TIME = 1 << 18  # of the texts whose differing stretches are found together
+# One changed word is lost among many shared ones. So a pair that is at least this near, and shares at least this many
+# tokens in long runs, is scored by the stretches in which it differs. So is a near pair that is too long to align.
+_NEAR_COPY, _FEWEST_SHARED = 0.85, 12
+_PIECE_TOKENS = 32  # into which stretches are cut if they are still too long
 _SPACE_IN_CJK = re.compile(r"(?<=[^\0-\u2e7f]) | (?=[^\0-\u2e7f])")
 
 
@@ -54,24 +57,28 @@ class PairScorer:
         cosines = np.einsum("ij,ij->i", self.vectors[pairs[:, 0]], self.vectors[pairs[:, 1]]).clip(-1, 1)
         return ScriptPairs(*self.scripts[pairs.T], paired=True).calibrate(cosines, self._model)
 
-    def score(
-        self,
-        pairs: Ints,
-        cosines: Floats,
-        metric: str,
-    ) -> Floats:
+    def score(self, pairs: Ints, cosines: Floats, metric: str) -> Floats:
         """Return "meaning" or "same" for each pair, given its cosine."""
-        scores = cosines.copy() if metric == "meaning" else np.zeros_like(cosines)
-        is_long = self._is_long[pairs].any(axis=1)
+        lengths = self._corpus.rows.lengths[pairs]
+        near = np.flatnonzero((cosines > _NEAR_COPY) & (lengths.max(axis=1) > _FEWEST_SHARED))
+        scores, is_left = np.empty_like(cosines), np.ones(len(pairs), bool)
+        batch_numbers = lengths[near].sum(axis=1).cumsum() // _TOKENS_AT_A_TIME
+        for number in np.unique(batch_numbers):
+            batch = near[batch_numbers == number]
+            chosen, found = self._score_stretches(pairs[batch], cosines[batch], metric)
+            scores[batch[chosen]], is_left[batch[chosen]] = found, False
+        scores[is_left] = self._score_whole(pairs[is_left], cosines[is_left], metric)
+        return scores
+
+    def _score_whole(self, pairs: Ints, cosines: Floats, metric: str) -> Floats:
+        """Align and score the pairs that are near and short. The others keep their cosine, or get 0 for same."""
+        scores = np.minimum(cosines, HIGHEST_UNEQUAL) if metric == "meaning" else np.zeros_like(cosines)
         is_equal = self._are_equal(pairs, cosines)
         scores[is_equal] = 1
-        for pair in np.flatnonzero(is_long & ~is_equal & (cosines > _LEAST_COSINE_OF_LONG)).tolist():
-            scores[pair] = self._score_long(pairs[pair], float(cosines[pair]), metric)
-
-        short = np.flatnonzero(~is_long & ~is_equal & (cosines > LEAST_COSINE))
+        read = np.flatnonzero(~self._is_long[pairs].any(axis=1) & ~is_equal & (cosines > LEAST_COSINE))
         # Pairs of like lengths make larger batches of one shape.
-        short = short[np.lexsort(self._corpus.rows.lengths[pairs[short]].T // 4)]
-        blocks = [short[start : start + _PAIRS_AT_A_TIME] for start in range(0, len(short), _PAIRS_AT_A_TIME)]
+        read = read[np.lexsort(self._corpus.rows.lengths[pairs[read]].T // 4)]
+        blocks = [read[start : start + _PAIRS_AT_A_TIME] for start in range(0, len(read), _PAIRS_AT_A_TIME)]
         for block, found in zip(blocks, self._score_blocks(pairs, cosines, blocks), strict=True):
             scores[block] = getattr(found, metric)
         return scores
@@ -113,42 +120,35 @@ class PairScorer:
         tokens = self._corpus.tokens
         return _SPACE_IN_CJK.sub("", " ".join([tokens[token] for token in self._corpus.rows[text].tolist()]))
 
-    def _score_long(self, pair: Ints, cosine: float, metric: str) -> float:
-        """Score a pair with a long text by the stretch in which the two differ.
-
-        If that stretch is long too, "meaning" is the cosine, and "same" is the lowest among its pieces.
-        """
-        whole = [self._corpus.rows[text] for text in pair.tolist()]
-        stretches = _without_shared_ends(*whole)
-        count = ceil(max(map(len, stretches)) / MOST_TOKENS)
-        if metric == "meaning" and count > 1:
-            return min(cosine, 0.999)
-        pieces = list(zip(*(np.array_split(stretch, count) for stretch in stretches), strict=True))
-        lowest = 1.0
-        for start in range(0, count, _PAIRS_AT_A_TIME):
-            texts = [piece for two in pieces[start : start + _PAIRS_AT_A_TIME] for piece in two]
-            rows = Ragged.from_lengths(np.concatenate(texts), list(map(len, texts)))
-            scorer = PairScorer(self._model, self._corpus.with_rows(rows), np.tile(self.scripts[pair], len(texts) // 2))
-            piece_pairs = np.arange(len(texts)).reshape(-1, 2)
-            piece_cosines = scorer.cosines(piece_pairs)
-            lowest = min(lowest, float(scorer.score(piece_pairs, piece_cosines, metric).min()))
+    def _score_stretches(self, pairs: Ints, cosines: Floats, metric: str) -> tuple[Ints, Floats]:
+        """Score pairs by the stretches in which they differ. Returns which pairs this suits, and their scores."""
+        whole = self._corpus.rows.take(pairs.ravel())
+        stretches = differing_stretches(whole)
+        before, after = whole.lengths.reshape(-1, 2), stretches.lengths.reshape(-1, 2)
+        fits = after.max(axis=1) <= MOST_TOKENS
+        is_worth_it = ((before - after).min(axis=1) >= _FEWEST_SHARED) | (before.max(axis=1) > MOST_TOKENS)
+        # The meaning of long texts that differ all over is their cosine.
+        is_readable = (after.min(axis=1) > 0) & (fits | (metric == "same"))
+        chosen = np.flatnonzero(is_worth_it & is_readable & ~self._are_equal(pairs, cosines))
+        if not len(chosen):
+            return chosen, cosines[chosen]
+        counts = np.where(fits, 1, -(-after.max(axis=1) // _PIECE_TOKENS))[chosen]
+        pieces = split_into_pieces(stretches.take(np.column_stack([2 * chosen, 2 * chosen + 1]).ravel()), counts)
+        scripts = self.scripts[pairs[chosen]].repeat(counts, axis=0).ravel()
+        piece_cosines, piece_scores = self._score_pieces(pieces, scripts, metric)
         if metric == "same":
-            return lowest
+            return chosen, np.minimum.reduceat(piece_scores, counts.cumsum() - counts).clip(max=HIGHEST_UNEQUAL)
         # A change counts for less, the more of the texts it leaves alone.
-        share = sum(map(len, stretches)) / sum(map(len, whole))
-        return min(cosine + float(np.sqrt(share)) * (lowest - float(piece_cosines[0])), 0.999)
+        weights = np.sqrt(after.sum(axis=1) / before.sum(axis=1))[chosen]
+        return chosen, (cosines[chosen] + weights * (piece_scores - piece_cosines)).clip(-1, HIGHEST_UNEQUAL)
 
-
-def _without_shared_ends(first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    """Cut the tokens that both texts start with and end with, except for a few as context."""
-    start = _count_shared(first, second)
-    end = _count_shared(first[start:][::-1], second[start:][::-1])
-    start, end = max(0, start - _CONTEXT_TOKENS), max(0, end - _CONTEXT_TOKENS)
-    return first[start : len(first) - end], second[start : len(second) - end]
-
-
-def _count_shared(first: Ints, second: Ints) -> int:
-    """Count the tokens that two texts start with alike."""
-    shorter = min(len(first), len(second))
-    differences = np.flatnonzero(first[:shorter] != second[:shorter])
-    return int(differences[0]) if len(differences) else shorter
+    def _score_pieces(self, pieces: Ragged, scripts: Ints, metric: str) -> tuple[Floats, Floats]:
+        """Return the cosines and the scores of pairs of short pieces, which are neighbouring rows."""
+        cosines, scores = [], []
+        for start in range(0, len(pieces), 2 * _PAIRS_AT_A_TIME):
+            stop = min(start + 2 * _PAIRS_AT_A_TIME, len(pieces))
+            scorer = PairScorer(self._model, self._corpus.with_rows(pieces.slice(start, stop)), scripts[start:stop])
+            pairs = np.arange(stop - start).reshape(-1, 2)
+            cosines.append(scorer.cosines(pairs))
+            scores.append(scorer._score_whole(pairs, cosines[-1], metric))
+        return np.concatenate(cosines), np.concatenate(scores)

@@ -16,11 +16,11 @@ from polysim.persistence import Saved
 
 # The scorer's say grows from nothing to all between these cosines. Pairs below the first, which are nearly all those
 # of a large matrix, need not be read.
-LEAST_COSINE, _FULL_COSINE = 0.35, 0.55
+LEAST_COSINE, _FULL_COSINE = 0.4, 0.48
 
 _TRAITS, _RELATIONS, _HIDDEN, _SUMMARY = 64, 8, 64, 48  # the sizes of the layers
 _CORRECTION_SCALE = 0.3
-_HIGHEST_UNEQUAL = 0.999  # only equal texts score 1
+HIGHEST_UNEQUAL = 0.999  # only equal texts score 1
 _KNEE = 0.95  # above this score the scale is squeezed, so that no correction carries a score past 1
 
 
@@ -68,15 +68,16 @@ def run_network(
         library: `numpy` or `torch`, whichever the arrays belong to.
     """
     # The traits pass through only a few numbers, which keeps the network from learning texts by heart.
-    words = features @ weights["words"] + (shared_traits @ weights["relations"]) @ weights["related"]
-    words = (words + weights["words_bias"]).clip(min=0)
-    words = (words @ weights["hidden"] + weights["hidden_bias"]).clip(min=0)
+    relations = shared_traits @ weights["relations"]
+    first_layer = library.vstack([weights["words"], weights["related"]])
+    words = _layer(library.hstack([features, relations]), first_layer, weights["words_bias"])
+    words = _layer(words, weights["hidden"], weights["hidden_bias"])
     mean, total, most = pool(words)
     texts = library.hstack([mean, total / 8, most])
     # The mean and the absolute difference of the two texts are the same whichever comes first.
     first, second = texts[0::2], texts[1::2]
     pairs = library.hstack([(first + second) / 2, abs(first - second)])
-    summary = (pairs @ weights["summary"] + weights["summary_bias"]).clip(min=0)
+    summary = _layer(pairs, weights["summary"], weights["summary_bias"])
     output = summary @ weights["output"] + weights["output_bias"]
     return cosines + _fade(cosines) * _CORRECTION_SCALE * output[:, 0], output[:, 1]
 
@@ -95,10 +96,10 @@ class Scorer:
 
         shared_traits = traits.take(alignment.tokens, axis=0) * traits.take(alignment.partners, axis=0)
         meaning, log_odds = run_network(self.weights, alignment.features, shared_traits, pool, cosines)
-        room = _HIGHEST_UNEQUAL - _KNEE
+        room = HIGHEST_UNEQUAL - _KNEE
         meaning = np.where(meaning > _KNEE, _KNEE + room * np.tanh((meaning - _KNEE) / room), meaning.clip(min=-1))
-        same = _HIGHEST_UNEQUAL * (1 + np.tanh(log_odds / 2)) / 2  # the sigmoid, in a form that cannot overflow
-        return Scores(meaning, same * np.minimum(1, 4 * _fade(cosines)))
+        same = HIGHEST_UNEQUAL * (1 + np.tanh(log_odds / 2)) / 2  # the sigmoid, in a form that cannot overflow
+        return Scores(meaning, same * _fade(cosines))
 
     def to_saved(self) -> Saved:
         return Saved("scorer", arrays=dict(self.weights))
@@ -109,6 +110,13 @@ class Scorer:
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise DamageError("its scorer has weights that are not numbers")
         return cls(weights)
+
+
+def _layer(inputs: Any, matrix: Any, bias: Any) -> Any:
+    """Apply a linear layer and a ReLU. It works in place, since new arrays would take longer than the sums."""
+    outputs = inputs @ matrix
+    outputs += bias
+    return np.maximum(outputs, 0, out=outputs) if isinstance(outputs, np.ndarray) else outputs.relu_()
 
 
 def _fade(cosines: Any) -> Any:

@@ -27,8 +27,8 @@ _FEWEST_STEPS = 60
 _PAIRS_AT_A_TIME = 4096
 _LEARNING_RATE, _ADAPTING_RATE = 4e-3, 5e-4
 _DECAY = 0.05  # of the weights towards zero or, in adapting, towards where they started
-_RATING_WEIGHT, _HINGE_WEIGHT, _RATING_AS_LABEL_WEIGHT = 10, 30, 0.3
-_LOWEST_MATCH = (0.8, 0.95)  # the meaning of a match should reach its cosine, taken within these bounds
+_RATING_WEIGHT, _HINGE_WEIGHT, _RATING_AS_LABEL_WEIGHT = 40, 48, 0.3
+_LOWEST_MATCH = (0.75, 0.93)  # the meaning of a match should reach its cosine, taken within these bounds
 # The meaning that a negative should stay under, for texts of these lengths. One word changes less of a longer text.
 _NEGATIVE_LENGTHS, _HIGHEST_NEGATIVE = (8, 24), (0.5, 0.75)
 _SAME_RATINGS = (0.7, 0.95)  # between these, a rated pair goes from not stating the same thing to stating it
@@ -72,7 +72,10 @@ class AlignedPairs:
             return [zeros.index_add(0, texts, hidden * shares[:, None]), zeros.index_add(0, texts, hidden), most]
 
         features, cosines = torch.from_numpy(alignment.features[at]).float(), torch.from_numpy(self.cosines[rows])
-        return run_network(weights, features, own * partners, pool, cosines, torch)
+        # Only labels shape the traits. With ratings too, they learn the rated texts by heart and carry over less well.
+        is_rated = torch.from_numpy(self.labelled.is_rating[rows].repeat(2).repeat(words.lengths))[:, None]
+        shared = own * partners
+        return run_network(weights, features, torch.where(is_rated, shared.detach(), shared), pool, cosines, torch)
 
 
 def usable_pairs(examples: Examples, lengths: Ints) -> LabelledPairs | None:

@@ -61,7 +61,7 @@ def train_pairs(job: Job[SentenceModel], examples: Examples) -> SentenceModel:
             model = trainer.fit(chosen, Checkpoints() if is_trial else job.checkpoints, is_trial=is_trial)
         else:
             assert start
-            model = replace(start, options=options.recorded())
+            model = replace(start, options=options.recorded() | {"precision": start.options.get("precision")})
         measured = {link: languages.translation_cosine(model, examples, pairs) for link, pairs in translations.items()}
         scorer = start.scorer if start else None
         model = replace(model, translation_cosines=model.translation_cosines | measured, scorer=scorer)
