@@ -83,6 +83,10 @@ class Ragged:
         positions += np.arange(len(positions))
         return Ragged(self.values.take(positions), offsets)
 
+    def take_pairs(self, pairs: Ints) -> "Ragged":
+        """The two rows of each given pair, where pair `i` is rows `2 * i` and `2 * i + 1`."""
+        return self.take(np.column_stack([2 * pairs, 2 * pairs + 1]).ravel())
+
     def expand(self, table: "Ragged") -> "Ragged":
         """Replace each value with that row of `table`."""
         expanded = table.take(self.values)

@@ -13,6 +13,7 @@ from polysim._utils.types import Floats, Ints
 from polysim._utils.unicode import code_points
 from polysim.corpus.token_ids import TokenIds
 from polysim.languages import SAVED_SCRIPTS, find_negations
+from polysim.models.calibration import ScriptPairs
 from polysim.models.pooling import damp_repeats, weighted_sums
 from polysim.scoring.metrics import unit_rows
 
@@ -73,6 +74,11 @@ class EmbeddedTexts:
         letters = unit_rows(letters.reshape(-1, _LETTER_BUCKETS))
         trait_columns = np.stack(traits, axis=1, dtype=np.float32)
         return cls(tokens, corpus.rows, token_vectors, weights, trait_columns, letters, vectors, scripts)
+
+    def cosines(self, pairs: Ints, model: "SentenceModel") -> Floats:
+        """Return the calibrated cosine of each pair, which is a row of two positions in the texts."""
+        cosines = np.einsum("ij,ij->i", self.vectors[pairs[:, 0]], self.vectors[pairs[:, 1]]).clip(-1, 1)
+        return ScriptPairs(*self.scripts[pairs.T], paired=True).calibrate(cosines, model)
 
     @property
     def negations(self) -> Floats:

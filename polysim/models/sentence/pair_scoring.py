@@ -12,7 +12,7 @@ from polysim._utils.cores import available_cores
 from polysim._utils.ragged import Ragged
 from polysim._utils.types import Floats, Ints
 from polysim.corpus.token_ids import Text, TokenIds
-from polysim.models.calibration import ScriptPairs, scripts_of
+from polysim.models.calibration import scripts_of
 from polysim.models.sentence.alignment import MOST_TOKENS, EmbeddedTexts, align
 from polysim.models.sentence.model import SentenceModel
 from polysim.models.sentence.scorer import HIGHEST_UNEQUAL, LEAST_COSINE, Scores, token_traits
@@ -54,8 +54,7 @@ class PairScorer:
 
     def cosines(self, pairs: Ints) -> Floats:
         """Return the calibrated cosine of each pair, which is a row of two positions in the texts."""
-        cosines = np.einsum("ij,ij->i", self.vectors[pairs[:, 0]], self.vectors[pairs[:, 1]]).clip(-1, 1)
-        return ScriptPairs(*self.scripts[pairs.T], paired=True).calibrate(cosines, self._model)
+        return self._texts.cosines(pairs, self._model)
 
     def score(self, pairs: Ints, cosines: Floats, metric: str) -> Floats:
         """Return "meaning" or "same" for each pair, given its cosine."""
@@ -133,7 +132,7 @@ class PairScorer:
         if not len(chosen):
             return chosen, cosines[chosen]
         counts = np.where(fits, 1, -(-after.max(axis=1) // _PIECE_TOKENS))[chosen]
-        pieces = split_into_pieces(stretches.take(np.column_stack([2 * chosen, 2 * chosen + 1]).ravel()), counts)
+        pieces = split_into_pieces(stretches.take_pairs(chosen), counts)
         scripts = self.scripts[pairs[chosen]].repeat(counts, axis=0).ravel()
         piece_cosines, piece_scores = self._score_pieces(pieces, scripts, metric)
         if metric == "same":

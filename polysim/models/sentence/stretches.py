@@ -28,11 +28,10 @@ def differing_stretches(texts: Ragged) -> Ragged:
 
 def split_into_pieces(texts: Ragged, counts: Ints) -> Ragged:
     """Cut both texts of each pair into that pair's count of even pieces, and return the pairs of pieces in order."""
-    pair = np.arange(len(counts)).repeat(counts)
-    number = np.arange(len(pair)) - (counts.cumsum() - counts)[pair]
-    text = np.column_stack([2 * pair, 2 * pair + 1]).ravel()
-    lengths, number, count = texts.lengths[text], number.repeat(2), counts[pair].repeat(2)
-    starts, stops = lengths * number // count, lengths * (number + 1) // count
-    offsets = np.concatenate([[0], (stops - starts).cumsum()])
-    places = (texts.offsets[text] + starts - offsets[:-1]).repeat(stops - starts) + np.arange(offsets[-1])
-    return Ragged(texts.values[places], offsets)
+    text_counts = counts.repeat(2)
+    text = np.arange(len(texts)).repeat(text_counts)  # for each piece, the text that it is cut from
+    number = np.arange(len(text)) - (text_counts.cumsum() - text_counts)[text]
+    lengths, count = texts.lengths[text], text_counts[text]
+    pieces = Ragged.from_lengths(texts.values, lengths * (number + 1) // count - lengths * number // count)
+    # Sorting by pair and then by number puts each piece beside its counterpart in the other text.
+    return pieces.take(np.lexsort((text, number, text // 2)))

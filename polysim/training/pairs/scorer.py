@@ -14,7 +14,7 @@ from polysim._utils.ragged import Ragged
 from polysim._utils.types import Floats, Ints
 from polysim.corpus.labels import LEAST_MATCH
 from polysim.corpus.token_ids import TokenIds
-from polysim.models.calibration import ScriptPairs, scripts_of
+from polysim.models.calibration import scripts_of
 from polysim.models.sentence.alignment import MOST_TOKENS, Alignment, EmbeddedTexts, align
 from polysim.models.sentence.model import SentenceModel
 from polysim.models.sentence.scorer import Scorer, run_network, token_traits, weight_shapes
@@ -49,8 +49,7 @@ class AlignedPairs:
         texts = EmbeddedTexts.of(model, corpus, scripts)
         cosines, parts = [], []
         for pairs in np.array_split(labelled.pairs, math.ceil(len(labelled) / _PAIRS_AT_A_TIME)):
-            plain = np.einsum("ij,ij->i", texts.vectors[pairs[:, 0]], texts.vectors[pairs[:, 1]])
-            cosines.append(ScriptPairs(*scripts[pairs.T], paired=True).calibrate(plain, model))
+            cosines.append(texts.cosines(pairs, model))
             part = align(texts, pairs, cosines[-1])
             parts.append(part._replace(features=part.features.astype(np.float16)))
         alignment = Alignment(*map(np.concatenate, zip(*parts, strict=True)))
@@ -59,7 +58,7 @@ class AlignedPairs:
 
     def run(self, weights: dict[str, torch.Tensor], rows: Ints) -> tuple[torch.Tensor, torch.Tensor]:
         """Run the network on some of the pairs."""
-        words = self.words.take(np.column_stack([2 * rows, 2 * rows + 1]).ravel())
+        words = self.words.take_pairs(rows)
         alignment, at = self.alignment, words.values
         used, places = np.unique(np.concatenate([alignment.tokens[at], alignment.partners[at]]), return_inverse=True)
         traits = token_traits(weights, self.directions[torch.from_numpy(used)], torch)
